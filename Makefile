@@ -1,0 +1,22 @@
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+
+.PHONY: setup demo test lint
+
+setup: $(UV)
+	$(UV) sync --quiet
+
+demo: setup
+	.venv/bin/learnloop demo
+
+test: setup
+	.venv/bin/pytest -n 2 --dist loadgroup
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

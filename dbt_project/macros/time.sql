@@ -1,0 +1,28 @@
+{# Raw tables hold UTC. A "day" is a calendar day in the configured zone. #}
+
+{% macro as_of() -%}
+    date '{{ var("as_of") }}'
+{%- endmacro %}
+
+{% macro wall_clock(moment, zone) -%}
+    timezone({{ zone }}, timezone('UTC', {{ moment }}))
+{%- endmacro %}
+
+{% macro day_of(moment) -%}
+    {%- if var("timezone") == "UTC" -%} ({{ moment }})::date
+    {%- else -%} {{ wall_clock(moment, "'" ~ var("timezone") ~ "'") }}::date
+    {%- endif -%}
+{%- endmacro %}
+
+{% macro is_past(moment) -%}
+    {{ moment }} < timezone('UTC', timezone('{{ var("timezone") }}', {{ as_of() }}::timestamp))
+{%- endmacro %}
+
+{# A value that is filled in after its row was written is unknown until it happens. #}
+{% macro if_past(moment) -%}
+    case when {{ is_past(moment) }} then {{ moment }} end
+{%- endmacro %}
+
+{% macro or_forever(day) -%}
+    coalesce({{ day }}, date '9999-01-01')
+{%- endmacro %}

@@ -1,0 +1,9 @@
+models:
+  - name: int_activity
+    description: One row per session or launch.
+  - name: int_cohort_learners
+    description: One row per learner in the cohorts being built. Joining it is what limits a model to those cohorts.
+    config:
+      tags: [cohort]
+  - name: int_snapshot_days
+    description: One row per snapshot day, which are the as-of day and the same weekday in earlier weeks.

@@ -1,0 +1,3 @@
+select *
+from {{ ref("learners") }}
+where cohort in (select unnest({{ var("cohorts") }}::varchar[]))

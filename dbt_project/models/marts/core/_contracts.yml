@@ -1,0 +1,64 @@
+models:
+  - name: contract_terms
+    description: >
+      One row per paid term that began before the as-of day, numbered per learner and chained into spells. Paid time
+      runs from `starts_on` up to `paid_until`, which is empty while open-ended.
+    config: {tags: [cohort]}
+    data_tests:
+      - grain: {name: contract_terms_grain, arguments: {columns: [learner_id, term_number]}}
+      - holds: {name: terms_have_paid_time, arguments: {condition: starts_on < paid_until}}
+
+  - name: spells
+    description: >
+      One row per spell. `status` is active, undecided (in its grace period), churned or completed. A churn is dated at
+      `paid_until`, and known from the morning of `decided_on`.
+    config: {tags: [cohort]}
+    data_tests:
+      - grain: {name: spells_grain, arguments: {columns: [learner_id, spell_number]}}
+      - holds:
+          name: ended_spells_are_decided
+          arguments: {condition: "(status in ('churned', 'completed')) = (decided_on is not null)"}
+
+  - name: contract_states
+    description: >
+      One row per learner and day on which their contract state changes. `is_paid` describes the days themselves; the
+      rest is the term that reaches furthest, as known on the morning of `from_day`.
+    config: {tags: [cohort]}
+    data_tests:
+      - grain: {name: contract_states_grain, arguments: {columns: [learner_id, from_day]}}
+      - holds:
+          name: contract_states_look_back_only
+          arguments: {condition: term_starts_on < from_day and cancel_requested_on < from_day}
+
+  - name: renewal_decisions
+    description: >
+      One row per renewing term whose end is a chance to leave. `period` counts within a clock, which restarts with each
+      spell and change of plan. The outcome is empty until the grace period has passed.
+    config: {tags: [cohort]}
+    data_tests:
+      - grain: {name: renewal_decisions_grain, arguments: {columns: [learner_id, term_number]}}
+      - holds: {name: only_decided_renewals_have_outcomes, arguments: {condition: is_decided = (has_renewed is not null)}}
+
+  - name: trial_summaries
+    description: >
+      One row per trial, with its usage so far. It has converted if a term starts by the end of the grace period, and
+      the outcome is empty until then.
+    config: {tags: [cohort]}
+    data_tests:
+      - grain: {name: trial_summaries_grain, arguments: {columns: [learner_id]}}
+      - holds: {name: trial_usage_fits_the_trial, arguments: {condition: active_days <= length_days}}
+
+unit_tests:
+  - name: monthly_terms_count_from_the_first_start
+    model: contract_terms
+    overrides: {vars: {as_of: "2024-04-15"}}
+    given:
+      - input: ref('int_cohort_learners')
+        rows: [{learner_id: a}]
+      - input: ref('stg_contracts')
+        rows: [{learner_id: a, plan: monthly, starts_on: 2024-01-31, ends_on: 2025-01-31, renews: true, billing_months: 1}]
+    expect:
+      rows:
+        - {starts_on: 2024-01-31, paid_until: 2024-02-29, spell_number: 1}
+        - {starts_on: 2024-02-29, paid_until: 2024-03-31, spell_number: 1}
+        - {starts_on: 2024-03-31, paid_until: 2024-04-30, spell_number: 1}

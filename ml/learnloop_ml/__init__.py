@@ -1,0 +1,1 @@
+"""The models of learnloop: frames and arrays in, fitted objects and frames out."""

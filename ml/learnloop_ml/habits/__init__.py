@@ -1,0 +1,1 @@
+"""How habits form, and how they lead to contracts."""

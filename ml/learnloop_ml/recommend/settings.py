@@ -1,0 +1,5 @@
+from learnloop_ml.core.settings import Section
+
+
+class RecommendSettings(Section):
+    """What each learner should see next."""

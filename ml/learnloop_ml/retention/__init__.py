@@ -1,0 +1,1 @@
+"""How many subscribers remain, and what they are worth."""

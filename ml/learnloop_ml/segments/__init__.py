@@ -1,0 +1,1 @@
+"""The types that new learners fall into."""

@@ -1,0 +1,1 @@
+"""A simulated learning subscription whose true parameters are known."""

@@ -1,0 +1,5 @@
+from learnloop_ml.core.settings import Section
+
+
+class TimingSettings(Section):
+    """Who will come back, and when to reach them."""

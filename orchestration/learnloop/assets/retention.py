@@ -1,0 +1,5 @@
+"""How many subscribers remain, and what they are worth."""
+
+from learnloop.steps import Fit, Step
+
+STEPS: list[Fit | Step] = []

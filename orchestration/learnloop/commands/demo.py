@@ -1,0 +1,19 @@
+from argparse import Namespace
+from datetime import UTC, datetime
+
+from learnloop.commands import run
+from learnloop.errors import UserError
+from learnloop.home import Home
+from learnloop_ml.simulate.business import simulate
+
+
+def main(options: Namespace) -> int:
+    if options.learners < 1:
+        raise UserError("The demo needs at least one learner.")
+    home = Home(options.home)
+    data = home.root / "demo_data"
+    if home.record().data not in (None, data):
+        raise UserError(f"{home.root} holds the results for {home.data()}, so give the demo another --home.")
+    seed = home.settings(options.overrides, options.config).seed
+    simulate(options.learners, datetime.now(UTC).date(), seed=seed).write(data)
+    return run.main(Namespace(**vars(options), data=data, as_of=None, only=[]))

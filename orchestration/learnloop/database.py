@@ -1,0 +1,24 @@
+"""Scratch DuckDB databases. No database outlives its step, so a reader never blocks a build."""
+
+from pathlib import Path
+
+import duckdb
+
+
+def literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def connect(scratch: Path, name: str = ":memory:") -> duckdb.DuckDBPyConnection:
+    """Open a database in memory that spills into `scratch`, ignores the machine's zone and downloads nothing."""
+    db = duckdb.connect(name)
+    db.execute(f"""
+        set global autoinstall_known_extensions = false;
+        set global TimeZone = 'UTC';
+        set global temp_directory = {literal(scratch / "spill")};
+        set enable_progress_bar = false""")
+    return db

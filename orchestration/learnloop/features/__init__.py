@@ -1,0 +1,1 @@
+"""Builds the feature tables with dbt."""

@@ -1,0 +1,109 @@
+"""The dbt project: where it is, what it is told, and its parsed manifest."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from dbt.cli.main import dbtRunner, dbtRunnerResult
+from dbt.contracts.graph.manifest import Manifest
+from filelock import FileLock
+
+from learnloop import AREAS
+from learnloop.home import Home
+from learnloop.intake.snapshot import Snapshot
+from learnloop.settings import Settings
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the project inside the package; a checkout has it at the top.
+PROJECT_DIR = next(path for path in (_PACKAGE / "dbt_project", _PACKAGE.parents[1] / "dbt_project") if path.is_dir())
+
+BLANK_SNAPSHOT = Snapshot(as_of=date(2024, 1, 1), fingerprint="", rows={}, supplied_columns=[], last_activity_at=None)
+
+
+def dbt_vars(settings: Settings, snapshot: Snapshot, cohorts: Sequence[str], database: str) -> dict[str, Any]:
+    """The feature settings go by their own names, and an area's as `AREA_NAME`."""
+    sections = settings.model_dump(mode="json", include=set(AREAS))
+    return {
+        **sections.pop("features"),
+        **{f"{area}_{name}": value for area, section in sections.items() for name, value in section.items()},
+        "timezone": settings.timezone,
+        "as_of": str(snapshot.as_of),
+        "cohorts": list(cohorts),
+        "measures": snapshot.measures,
+        "attributes": snapshot.attributes,
+        "supplied_columns": snapshot.supplied_columns,
+        "has_activity": snapshot.has_activity,
+        "has_contracts": bool(snapshot.rows.get("contracts")),
+        "database": database,
+    }
+
+
+def invoke(arguments: Sequence[str], variables: dict[str, Any], target: Path, manifest: Any = None) -> dbtRunnerResult:
+    """Call dbt in this process, which saves its start-up."""
+    places = [
+        "--project-dir",
+        PROJECT_DIR,
+        "--profiles-dir",
+        PROJECT_DIR,
+        "--target-path",
+        target,
+        "--log-path",
+        target,
+    ]
+    quiet = ["--log-level", "none", "--log-level-file", "none", "--no-send-anonymous-usage-stats"]
+    return dbtRunner(manifest).invoke([*arguments, *map(str, places), *quiet, "--vars", json.dumps(variables)])
+
+
+class Project:
+    """Vars change what a model selects, never what it refers to, so one parse serves every run."""
+
+    def __init__(self, home: Home) -> None:
+        digest = hashlib.sha256(f"{version('dbt-core')} {PROJECT_DIR}".encode())
+        for path in sorted([*PROJECT_DIR.rglob("*.sql"), *PROJECT_DIR.rglob("*.yml")]):
+            digest.update(path.name.encode() + path.read_bytes())
+        self.version = digest.hexdigest()[:16]
+        self._target = home.dbt / self.version
+        home.dbt.mkdir(parents=True, exist_ok=True)
+        with FileLock(home.dbt / "lock"):
+            if not self._target.exists():
+                with home.scratch() as scratch:
+                    parsed = invoke(["parse"], dbt_vars(Settings(), BLANK_SNAPSHOT, [], ":memory:"), scratch / "dbt")
+                    if parsed.exception:
+                        raise parsed.exception
+                    (scratch / "dbt").replace(self._target)
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        manifest: dict[str, Any] = json.loads((self._target / "manifest.json").read_bytes())
+        return manifest
+
+    @cached_property
+    def models(self) -> dict[str, dict[str, Any]]:
+        return {node["name"]: node for node in self.manifest["nodes"].values() if node["resource_type"] == "model"}
+
+    @cached_property
+    def grains(self) -> dict[str, list[str]]:
+        """Each published model's key, as its `grain` test states it."""
+        return {
+            node["attached_node"].rpartition(".")[2]: node["test_metadata"]["kwargs"]["columns"]
+            for node in self.manifest["nodes"].values()
+            if node.get("test_metadata", {}).get("name") == "grain"
+        }
+
+    def is_published(self, model: str) -> bool:
+        return bool(self.models[model]["config"]["materialized"] == "table")
+
+    def parents(self, model: str) -> list[str]:
+        nodes = self.models[model]["depends_on"]["nodes"]
+        return [node.rpartition(".")[2] for node in nodes if node.startswith("model.")]
+
+    def fresh_manifest(self) -> Manifest:
+        """dbt writes compiled SQL into the manifest that it is given, so each call needs its own."""
+        manifest: Manifest = Manifest.from_msgpack((self._target / "partial_parse.msgpack").read_bytes())
+        manifest.build_flat_graph()
+        return manifest

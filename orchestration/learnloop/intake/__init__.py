@@ -1,0 +1,1 @@
+"""Turns the files in DATA into typed raw tables."""

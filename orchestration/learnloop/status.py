@@ -1,0 +1,86 @@
+"""What each step last did. The run's summary and the report are made from these records."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from learnloop.errors import UserError
+from learnloop.files import write_text
+from learnloop.home import Home
+
+
+class Comparison(BaseModel):
+    """The winning candidate beside the naive baseline, on later days."""
+
+    metric: str
+    higher_is_better: bool
+    winner: str
+    score: float | None
+    baseline: str | None
+    baseline_score: float | None
+
+    @property
+    def beats_baseline(self) -> bool | None:
+        if self.score is None or self.baseline_score is None:
+            return None
+        return self.score > self.baseline_score if self.higher_is_better else self.score < self.baseline_score
+
+
+class SavedChart(BaseModel):
+    title: str
+    reading: str
+    figure_json: str
+
+
+class Status(BaseModel):
+    name: str
+    title: str
+    area: str
+    state: Literal["ran", "skipped", "failed"] = "ran"
+    reason: str = ""
+    as_of: date | None = None
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    seconds: float = 0
+    absent: dict[str, str] = {}
+    comparison: Comparison | None = None
+    metrics: dict[str, float | None] = {}
+    notes: list[str] = []
+    charts: list[SavedChart] = []
+
+
+@contextmanager
+def recording(home: Home, name: str, title: str, area: str) -> Iterator[Status]:
+    """Give a status to fill in, and save it however the block ends."""
+    status, started = Status(name=name, title=title, area=area), time.perf_counter()
+    try:
+        yield status
+    except Exception as error:
+        status.state = "failed"
+        status.reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        raise
+    finally:
+        status.seconds = time.perf_counter() - started
+        write_text(home.status / f"{name}.json", status.model_dump_json())
+
+
+def record_unnoticed_failure(home: Home, name: str, reason: str) -> None:
+    """Mark a step that Dagster failed after the step's own work had ended well."""
+    for status in read_statuses(home):
+        if status.name == name and status.state != "failed":
+            status.state, status.reason = "failed", reason
+            write_text(home.status / f"{name}.json", status.model_dump_json())
+
+
+def read_statuses(home: Home) -> list[Status]:
+    statuses = (Status.model_validate_json(path.read_bytes()) for path in home.status.glob("*.json"))
+    return sorted(statuses, key=lambda status: status.started_at)
+
+
+def absence_reason(home: Home, name: str) -> str:
+    """Why a table or a model does not exist."""
+    reasons = (status.absent[name] for status in read_statuses(home) if name in status.absent)
+    return next(reasons, f"the data does not support {name}")

@@ -1,0 +1,114 @@
+"""How an area declares its work. Each `Fit` and `Step` becomes a Dagster asset."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from learnloop.charts import Chart
+from learnloop.intake.snapshot import Snapshot
+from learnloop.settings import Settings
+from learnloop.status import absence_reason
+from learnloop.store import Store
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Model, Report
+
+
+@dataclass(frozen=True)
+class Inputs(Mapping[str, pl.LazyFrame]):
+    """The published tables and models that a step declared, by name. Tables come sorted by their grain."""
+
+    store: Store
+    snapshot: Snapshot
+    settings: Settings
+    grains: Mapping[str, Sequence[str]]
+    """Every name that the step reads, with its grain; a model has none."""
+    cohorts: Sequence[str] | None = None
+    """The cohorts being built, in a step that is partitioned."""
+
+    @property
+    def as_of(self) -> date:
+        return self.snapshot.as_of
+
+    def __getitem__(self, name: str) -> pl.LazyFrame:
+        grain = self.grains[name]
+        if not (files := self.store.files(name, self.cohorts)):
+            raise NotEnoughData(absence_reason(self.store.home, name))
+        return pl.scan_parquet(files, glob=False, hive_partitioning=False).sort(grain)
+
+    def __contains__(self, name: object) -> bool:
+        """False for a table that the data could not support."""
+        return isinstance(name, str) and bool(self.grains.get(name)) and bool(self.store.files(name, self.cohorts))
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self.grains if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def model(self, name: str) -> Model:
+        """The model in service. Raises NotEnoughData, with the fit's reason, where the fit was skipped."""
+        if name not in self.grains:
+            raise KeyError(name)
+        self.store.files(name)
+        path = self.store.home.models / f"{name}.pickle"
+        if not path.exists():
+            raise NotEnoughData(absence_reason(self.store.home, name))
+        model: Model = pickle.loads(path.read_bytes())
+        return model
+
+    def predict(self, name: str) -> dict[str, pl.DataFrame]:
+        return self.model(name).predict(self, self.as_of)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Trains the model that answers one question. `name` names its asset, MLflow experiment and registered model."""
+
+    name: str
+    title: str
+    description: str
+    reads: Sequence[str]
+    run: Callable[[Inputs], Report]
+    charts: Callable[[Report], list[Chart]]
+    optional_reads: Sequence[str] = ()
+    """What another area provides and this one can do without."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table that a step writes. It is published only if its grain is unique and its probabilities lie in [0, 1]."""
+
+    name: str
+    description: str
+    grain: Sequence[str]
+    probabilities: Sequence[str] = ()
+    is_output: bool = True
+    """False keeps a working table among the features."""
+
+
+@dataclass(frozen=True)
+class Result:
+    tables: Mapping[str, pl.DataFrame]
+    absent: Mapping[str, str] = field(default_factory=dict)
+    """The reason for each declared table that the data cannot support."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Writes tables from models and other tables. It trains nothing, so it is cheap enough to run every day."""
+
+    name: str
+    title: str
+    reads: Sequence[str]
+    writes: Sequence[Table]
+    run: Callable[[Inputs], Result]
+    optional_reads: Sequence[str] = ()
+    """What another area provides and this one can do without."""
+    by_cohort: bool = False
+    """Partition the tables by their `cohort` column; the step builds `Inputs.cohorts` in one call."""

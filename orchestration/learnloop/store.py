@@ -1,0 +1,66 @@
+"""Published tables: Parquet files that are replaced whole, each stamped with the state of the logs it came from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from learnloop.errors import UserError
+from learnloop.files import write_text
+from learnloop.home import Home
+
+
+class Store:
+    """A table is `outputs/NAME.parquet`, `features/NAME.parquet`, or one `features/NAME/COHORT.parquet` per cohort."""
+
+    def __init__(self, home: Home, stamp: str) -> None:
+        self.home = home
+        self.stamp = stamp
+
+    def path(self, name: str, cohort: str | None = None, is_output: bool = False) -> Path:
+        if cohort:
+            return self.home.features / name / f"{cohort}.parquet"
+        return (self.home.outputs if is_output else self.home.features) / f"{name}.parquet"
+
+    def publish(self, draft: Path | None, name: str, cohort: str | None = None, is_output: bool = False) -> None:
+        """Move `draft` into place. None records that the data cannot support the table."""
+        target, stamp = self.path(name, cohort, is_output), self._stamp_file(name, cohort)
+        # A kill between these lines leaves a whole table with no stamp, which the next run rebuilds.
+        stamp.unlink(missing_ok=True)
+        if draft:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(target)
+        else:
+            target.unlink(missing_ok=True)
+        write_text(stamp, self.stamp)
+
+    def is_current(self, name: str, cohort: str | None = None) -> bool:
+        stamp = self._stamp_file(name, cohort)
+        return stamp.exists() and stamp.read_text() == self.stamp
+
+    def cohorts(self) -> list[str]:
+        return sorted(pl.read_parquet(self.files("learners"), columns=["cohort"])["cohort"].unique())
+
+    def files(self, name: str, cohorts: Iterable[str] | None = None) -> list[Path]:
+        """The table's files, for all cohorts unless some are named. Refuses any that is behind the logs."""
+        if not (self.home.stamps / name).is_dir():
+            if not self.is_current(name):
+                raise UserError(f"The table {name} is behind the as-of day or the data, so materialise it first.")
+            return [path for is_output in (False, True) if (path := self.path(name, None, is_output)).exists()]
+        wanted = list(self.cohorts() if cohorts is None else cohorts)
+        if behind := [cohort for cohort in wanted if not self.is_current(name, cohort)]:
+            raise UserError(
+                f"The table {name} is behind the as-of day or the data for {', '.join(behind)}, "
+                "so backfill those cohorts first."
+            )
+        return [path for cohort in wanted if (path := self.path(name, cohort)).exists()]
+
+    def drop_cohorts_except(self, cohorts: Iterable[str]) -> None:
+        """Delete the partitions of cohorts that no longer have a learner."""
+        kept = set(cohorts)
+        for path in [*self.home.stamps.glob("*/[0-9]*"), *self.home.features.glob("*/[0-9]*.parquet")]:
+            if path.stem not in kept:
+                path.unlink(missing_ok=True)
+
+    def _stamp_file(self, name: str, cohort: str | None) -> Path:
+        return self.home.stamps / name / cohort if cohort else self.home.stamps / f"{name}.stamp"

@@ -1,0 +1,90 @@
+import shutil
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+import pytest
+from filelock import FileLock
+
+from learnloop_ml.simulate.business import simulate
+
+SIMULATED_AS_OF = date(2025, 3, 10)
+
+
+@pytest.fixture(scope="session")
+def session_folder(tmp_path_factory, worker_id):
+    """One folder for all of pytest-xdist's workers."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def business():
+    return simulate(4000, SIMULATED_AS_OF, days=540)
+
+
+@pytest.fixture(scope="session")
+def new_home(session_folder):
+    """Make a home whose dbt project is parsed already, which saves seconds."""
+    from learnloop.features.project import Project
+    from learnloop.home import Home
+
+    template = Home(session_folder / "parsed")
+    Project(template)
+
+    def make(root):
+        home = Home(root)
+        shutil.copytree(template.dbt, home.dbt, dirs_exist_ok=True)
+        return home
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def run_tables(new_home, tmp_path_factory):
+    """Run the pipeline on tables given as frames or lists of rows, and return its home. Takes seconds."""
+    from learnloop.pipeline.run import run_pipeline
+
+    def run(tables, as_of=None, only=(), overrides=(), home=None):
+        folder = tmp_path_factory.mktemp("run")
+        (folder / "data").mkdir()
+        for name, table in tables.items():
+            pl.DataFrame(table, infer_schema_length=None).write_parquet(folder / "data" / f"{name}.parquet")
+        home = home or new_home(folder / "home")
+        home.remember(folder / "data")
+        statuses = run_pipeline(home, as_of, only, overrides)
+        assert {status.name: status.reason for status in statuses if status.state == "failed"} == {}
+        return home
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def simulated_home(business, run_tables, new_home, session_folder):
+    """Every area, run once on `business`. Read it; never write to it."""
+    with FileLock(session_folder / "simulated.lock"):
+        home = new_home(session_folder / "simulated")
+        if not (done := session_folder / "simulated.done").exists():
+            run_tables(business.tables, SIMULATED_AS_OF, home=home)
+            done.touch()
+    return home
+
+
+@pytest.fixture(scope="session")
+def read_table():
+    """Read a published table of a home by its name."""
+    from learnloop.intake.snapshot import read_snapshot
+    from learnloop.store import Store
+
+    def read(home, name, overrides=()):
+        return pl.read_parquet(Store(home, read_snapshot(home).stamp(home.settings(overrides))).files(name))
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    folder = Path(__file__).parents[2] / "shared" / "datasets"
+    if not folder.is_dir():
+        pytest.skip("the evaluation data sets are not beside the checkout")
+    return folder
