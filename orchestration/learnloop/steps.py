@@ -59,6 +59,11 @@ class Inputs(Mapping[str, pl.LazyFrame]):
         model: Model = pickle.loads(path.read_bytes())
         return model
 
+    def previous_model(self, name: str) -> Model | None:
+        """The model last in service for an as-of day no later than this one. `name` need not be among the reads."""
+        earlier = [path for path in (self.store.home.models / name).glob("*.pickle") if path.stem <= str(self.as_of)]
+        return pickle.loads(max(earlier).read_bytes()) if earlier else None
+
     def predict(self, name: str) -> dict[str, pl.DataFrame]:
         return self.model(name).predict(self, self.as_of)
 

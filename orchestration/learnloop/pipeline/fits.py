@@ -32,8 +32,9 @@ def fit_asset(fit: Fit, area: str, grains: Mapping[str, Sequence[str]]) -> dg.As
 
             charts = fit.charts(report)
             link = log_fit(home, fit, report, charts, inputs.snapshot)
-            with replacing(in_service) as draft:
-                draft.write_bytes(pickle.dumps(report.model))
+            for path in (in_service, home.models / fit.name / f"{inputs.as_of}.pickle"):
+                with replacing(path) as draft:
+                    draft.write_bytes(pickle.dumps(report.model))
             inputs.store.publish(None, fit.name)
             status.notes, status.charts = report.notes, [chart.saved() for chart in charts]
             status.metrics = dict(report.candidate(report.winner).metrics)

@@ -68,7 +68,7 @@ def _fault(table: Table, frame: pl.DataFrame) -> str | None:
 
 def _publish(inputs: Inputs, step: Step, result: Result) -> None:
     """Write every file before moving any, so that a full disk leaves the last good set in place."""
-    cohorts: Sequence[str | None] = inputs.cohorts if inputs.cohorts is not None else [None]
+    cohorts: list[str | None] = [None] if inputs.cohorts is None else [*inputs.cohorts]
     with inputs.store.home.scratch() as scratch:
         drafts = []
         for table in step.writes:

@@ -18,8 +18,8 @@ COHORT_RANGES = dg.BackfillPolicy.multi_run(max_partitions_per_run=3)
 
 class Workspace(dg.ConfigurableResource):
     root: str = Field(description="The home.")
-    as_of: str | None = Field(None, description="YYYY-MM-DD. By default, the day after the newest activity.")
-    overrides: list[str] = Field([], description="Settings for this run alone, such as features.grace_days=7.")
+    as_of: str | None = Field(default=None, description="YYYY-MM-DD. By default, the day after the newest activity.")
+    overrides: list[str] = Field(default=[], description="Settings for this run alone, such as features.grace_days=7.")
 
     def home(self) -> Home:
         return Home(self.root)
