@@ -21,3 +21,8 @@
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
+
+{# In `learner_days`: a running sum now, less the same sum `days` ago. #}
+{% macro recent_total(column, days) -%}
+    (coalesce(back_0.{{ column }}, 0) - coalesce(back_{{ days }}.{{ column }}, 0))
+{%- endmacro %}

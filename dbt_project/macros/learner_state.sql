@@ -1,8 +1,8 @@
 {#
     Adds to each (learner_id, day) of `spine` all that is known of the learner on that morning.
 
-    `learner_days` stops once a learner's recent windows are empty, so its last row before `day` holds the state, and
-    only the clocks need moving on.
+    `learner_days` stops once a learner's recent windows are empty, so a day without a row takes the state of the
+    31st idle day, or of the day of sign-up, and only the clocks need moving on.
 #}
 {% macro learner_state_at(spine) %}
     select
@@ -20,7 +20,10 @@
         states.* exclude (learner_id, cohort, from_day, is_paid, past_terms)
     from {{ spine }} as spine
     inner join {{ ref("learners") }} as learners on spine.learner_id = learners.learner_id
-    asof left join {{ ref("learner_days") }} as usage on spine.learner_id = usage.learner_id and spine.day >= usage.day
+    asof left join (
+        select * from {{ ref("learner_days") }}
+        where day in (select day from {{ spine }}) or days_since_activity = 31 or tenure_days = 0
+    ) as usage on spine.learner_id = usage.learner_id and spine.day >= usage.day
     asof left join {{ ref("contract_states") }} as states
         on spine.learner_id = states.learner_id and spine.day >= states.from_day
 {% endmacro %}

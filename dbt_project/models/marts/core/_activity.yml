@@ -35,3 +35,21 @@ models:
           name: learner_days_look_back_only
           arguments:
             condition: days_since_activity >= 1 and (attendance_7d > 0) = (days_since_activity <= 7)
+
+unit_tests:
+  - name: a_long_session_holds_its_visit_together
+    model: visits
+    given:
+      - input: ref('int_cohort_learners')
+        rows: [{learner_id: a, timezone: Asia/Tokyo}]
+      - input: ref('int_activity')
+        rows:
+          - {learner_id: a, started_at: "2024-01-01 10:00:00", ended_at: "2024-01-01 12:00:00", has_time: true}
+          - {learner_id: a, started_at: "2024-01-01 10:05:00", has_time: true}
+          - {learner_id: a, started_at: "2024-01-01 12:20:00", has_time: true}
+          - {learner_id: a, started_at: "2024-01-02 00:00:00", day: 2024-01-02, has_time: false}
+          - {learner_id: a, started_at: "2024-01-02 00:00:00", day: 2024-01-02, has_time: false}
+    expect:
+      rows:
+        - {day: 2024-01-01, events: 3, local_started_at: "2024-01-01 19:00:00"}
+        - {day: 2024-01-02, events: 2, local_started_at: null}

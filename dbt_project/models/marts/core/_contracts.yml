@@ -62,3 +62,38 @@ unit_tests:
         - {starts_on: 2024-01-31, paid_until: 2024-02-29, spell_number: 1}
         - {starts_on: 2024-02-29, paid_until: 2024-03-31, spell_number: 1}
         - {starts_on: 2024-03-31, paid_until: 2024-04-30, spell_number: 1}
+
+  - name: a_change_of_plan_starts_a_new_clock
+    model: renewal_decisions
+    overrides: {vars: {as_of: "2025-06-01"}}
+    given:
+      - input: ref('contract_terms')
+        rows:
+          - {learner_id: a, term_number: 1, plan: monthly, starts_on: 2024-01-01, paid_until: 2024-02-01, renews: true}
+          - {learner_id: a, term_number: 2, plan: monthly, starts_on: 2024-02-01, paid_until: 2024-03-01, renews: true}
+          - {learner_id: a, term_number: 3, plan: annual, starts_on: 2024-03-01, paid_until: 2025-03-01, renews: true}
+          - {learner_id: a, term_number: 4, plan: monthly, starts_on: 2024-05-01, paid_until: 2024-06-01, renews: true}
+    expect:
+      rows:
+        - {plan: monthly, clock_number: 1, period: 1, has_renewed: true, next_plan: monthly}
+        - {plan: monthly, clock_number: 1, period: 2, has_renewed: true, next_plan: annual}
+        - {plan: annual, clock_number: 2, period: 1, has_renewed: false, next_plan: null}
+
+  - name: a_trial_has_no_outcome_until_its_grace_period_is_over
+    model: trial_summaries
+    overrides: {vars: {as_of: "2024-03-01"}}
+    given:
+      - input: ref('int_cohort_learners')
+        rows:
+          - {learner_id: early, signed_up_on: 2024-01-01, trial_ends_on: 2024-01-16}
+          - {learner_id: late, signed_up_on: 2024-02-10, trial_ends_on: 2024-02-25}
+      - input: ref('active_days')
+        rows: [{learner_id: early, day: 2024-01-15}, {learner_id: early, day: 2024-01-16}]
+      - input: ref('contract_terms')
+        rows:
+          - {learner_id: early, term_number: 1, starts_on: 2024-01-16}
+          - {learner_id: late, term_number: 1, starts_on: 2024-02-25}
+    expect:
+      rows:
+        - {learner_id: early, active_days: 1, has_converted: true}
+        - {learner_id: late, active_days: 0, has_converted: null}

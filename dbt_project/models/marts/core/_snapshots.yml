@@ -21,3 +21,25 @@ models:
     config: {tags: [cohort]}
     data_tests:
       - grain: {name: new_learner_labels_grain, arguments: {columns: [learner_id]}}
+
+unit_tests:
+  - name: a_cancellation_reaches_the_siblings_the_next_morning
+    model: household_snapshots
+    given:
+      - input: ref('learners')
+        rows:
+          - {learner_id: a, household_id: h, signed_up_on: 2024-01-01}
+          - {learner_id: b, household_id: h, signed_up_on: 2024-01-01}
+          - {learner_id: only_child, household_id: i, signed_up_on: 2024-01-01}
+      - input: ref('contract_terms')
+        rows: [{learner_id: a, cancel_requested_on: 2024-03-01}]
+      - input: ref('spells')
+        rows: []
+      - input: ref('int_snapshot_days')
+        rows: [{day: 2024-03-01}, {day: 2024-03-02}]
+    expect:
+      rows:
+        - {learner_id: a, day: 2024-03-01, sibling_cancellations_90d: 0}
+        - {learner_id: a, day: 2024-03-02, sibling_cancellations_90d: 0}
+        - {learner_id: b, day: 2024-03-01, sibling_cancellations_90d: 0}
+        - {learner_id: b, day: 2024-03-02, sibling_cancellations_90d: 1}

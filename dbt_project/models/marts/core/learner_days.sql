@@ -1,106 +1,156 @@
+{#
+    Sorting wide daily rows for window functions costs more than all the other tables together. So a day only counts
+    the active days before it, and a 7- or 30-day total is the difference of two running sums over active days.
+    DuckDB cannot tell how many rows the spine has, and left to itself builds each hash table from that side.
+#}
+{{ config(
+    pre_hook="set disabled_optimizers = 'build_side_probe_side,join_order'",
+    post_hook="reset disabled_optimizers"
+) }}
 {% set supplied = var("supplied_columns") %}
+{% set totals = {"events": "sessions + launches"} %}
+{% if "sessions.ended_at" in supplied or "launches.duration_seconds" in supplied %}
+    {% do totals.update(minutes="minutes") %}
+{% endif %}
+{% set means = {} %}
+{% for name, source, value in [
+    ("score", "score", "score"),
+    ("mood", "mood", "mood"),
+    ("difficulty", "difficulty", "difficulty"),
+    ("game_share", "played_game", "(games > 0)::integer"),
+] if "sessions." ~ source in supplied %}
+    {% do means.update({name: value}) %}
+{% endfor %}
 
-with learners as (
+with learners as materialized (
 
-    select * from {{ ref("int_cohort_learners") }}
+    select learner_id, cohort, signed_up_on, trial_ends_on, (row_number() over (order by cohort))::integer as learner
+    from {{ ref("int_cohort_learners") }}
+    where {{ var("has_activity") }}
 
 ),
 
-active as (
+-- Decimals keep the difference of two sums exact.
+active as materialized (
 
-    select * from {{ ref("active_days") }}
+    select
+        learner,
+        days.* exclude (learner_id, cohort),
+        {% for name, value in dict(totals, **means).items() %}
+        (sum(({{ value }})::decimal(18, 4)) over so_far)::decimal(18, 4) as {{ name }}_sum,
+        {% endfor %}
+        {% for name, value in means.items() %}
+        count({{ value }}) over so_far as {{ name }}_count,
+        {% endfor %}
+    from {{ ref("active_days") }} as days
+    inner join learners using (learner_id)
+    window so_far as (partition by learner order by day rows unbounded preceding)
 
 ),
 
--- Rows go on until a day after the longest window has emptied. So a window of rows never reaches activity across a
+-- Rows go on until a day after the longest window has emptied. So counting rows back never reaches activity across a
 -- gap, and an idle learner costs nothing.
 spans as (
 
-    select learner_id, day as first_day, day + 31 as last_day from active
-    union all
-    select learner_id, signed_up_on, greatest(signed_up_on + 13, trial_ends_on - 1) from learners
-    union all
-    select learner_id, starts_on, {{ or_forever("paid_until") }} - 1 from {{ ref("contract_terms") }}
+    select learner, day as first_day, day + 31 as last_day from active
+    union all by name
+    select learner, signed_up_on as first_day, greatest(signed_up_on + 13, trial_ends_on - 1) as last_day from learners
+    union all by name
+    select learner, starts_on as first_day, {{ or_forever("paid_until") }} - 1 as last_day
+    from {{ ref("contract_terms") }}
+    inner join learners using (learner_id)
 
 ),
 
 new_days as (
 
     select
-        learner_id,
+        learner,
         greatest(first_day, max(last_day) over earlier + 1) as first_day,
         least(last_day, {{ as_of() }}) as last_day
     from spans
-    where {{ var("has_activity") }}
-    window earlier as (partition by learner_id order by first_day rows between unbounded preceding and 1 preceding)
+    window earlier as (partition by learner order by first_day rows between unbounded preceding and 1 preceding)
 
 ),
 
 spine as (
 
-    select learner_id, first_day + unnest(generate_series(0, last_day - first_day))::integer as day
+    select learner, first_day + unnest(generate_series(0, last_day - first_day))::integer as day
     from new_days
     where first_day <= last_day
 
 ),
 
-looking_back as (
+counted as (
 
     select
-        learner_id,
+        learner,
         day,
-        active.* exclude (learner_id, cohort, day, score, mood, difficulty, streak, active_day_number, usage_stock),
-        {% for days in [7, 30] %}
-        {% set recent = "over (partition by learner_id order by day rows between " ~ days ~ " preceding and 1 preceding)" %}
-        (count(active.day) {{ recent }} / {{ days }})::float as attendance_{{ days }}d,
-        coalesce(sum(sessions + launches) {{ recent }}, 0)::integer as events_{{ days }}d,
-        {% for name, value, source in [
-            ("minutes", "coalesce(sum(minutes) %s, 0)", ["sessions.ended_at", "launches.duration_seconds"]),
-            ("score", "avg(score) %s", ["sessions.score"]),
-            ("mood", "avg(mood) %s", ["sessions.mood"]),
-            ("difficulty", "avg(difficulty) %s", ["sessions.difficulty"]),
-            ("game_share", "avg((games > 0)::integer) %s", ["sessions.played_game"]),
-        ] %}
-        {{ steady(value | format(recent) if source | select("in", supplied) | list else "null") }} as {{ name }}_{{ days }}d,
-        {% endfor %}
-        {% endfor %}
-        {% for column in ["day", "streak", "active_day_number", "usage_stock"] %}
-        lag(active.{{ column }} ignore nulls) over (partition by learner_id order by day) as last_{{ column }},
+        active_day_number as today,
+        {% for days in [0, 7, 30] %}
+        (count(active_day_number) over (
+            partition by learner order by day rows between unbounded preceding and {{ days + 1 }} preceding
+        ))::integer as before_{{ days }},
         {% endfor %}
     from spine
-    left join active using (learner_id, day)
+    left join active using (learner, day)
+
+),
+
+states as (
+
+    select
+        learner,
+        states.*,
+        lead(from_day, 1, {{ as_of() }} + 1) over (partition by learner order by from_day) as until_day
+    from {{ ref("contract_states") }} as states
+    inner join learners using (learner_id)
 
 )
 
 select
-    days.learner_id,
+    learners.learner_id,
     learners.cohort,
-    day,
+    counted.day,
 
     -- The day's own totals are outcomes. The as-of day has none yet.
-    case when day < {{ as_of() }} then sessions is not null end as is_active,
+    case when counted.day < {{ as_of() }} then counted.today is not null end as is_active,
     {% for column in ["sessions", "launches", "minutes"] + measures() %}
-    case when day < {{ as_of() }} then coalesce({{ column }}, 0) end as {{ column }},
+    case when counted.day < {{ as_of() }} then coalesce(own.{{ column }}, 0) end as {{ column }},
     {% endfor %}
-    completions,
-    games,
+    own.completions,
+    own.games,
     {% if var("use_is_free") or not var("has_contracts") %}
-    day >= signed_up_on as has_access,
+    counted.day >= signed_up_on as has_access,
     {% else %}
-    coalesce(is_paid, false) or coalesce(day >= signed_up_on and day < trial_ends_on, false) as has_access,
+    coalesce(is_paid or counted.day >= signed_up_on and counted.day < trial_ends_on, false) as has_access,
     {% endif %}
 
     -- The rest is known on the morning of the day.
-    {{ recent_columns() | join(", ") }},
-    coalesce(last_active_day_number, 0) as past_active_days,
-    (day - last_day)::integer as days_since_activity,
-    coalesce(last_streak, 0) as latest_streak,
-    {{ steady("coalesce(last_usage_stock * " ~ stock_left_after("day - last_day - 1") ~ ", 0)") }} as usage_stock,
-    (day - signed_up_on)::integer as tenure_days,
-    {{ contract_state("day", "states", "trial_ends_on") }} as contract_state,
+    {% for days in [7, 30] %}
+    ((before_0 - before_{{ days }}) / {{ days }})::float as attendance_{{ days }}d,
+    {{ recent_total("events_sum", days) }}::integer as events_{{ days }}d,
+    {{ recent_total("minutes_sum", days) if "minutes" in totals else "null" }}::float as minutes_{{ days }}d,
+    {% for name in ["score", "mood", "difficulty", "game_share"] %}
+    {% if name in means -%}
+    ({{ recent_total(name ~ "_sum", days) }} / nullif({{ recent_total(name ~ "_count", days) }}, 0))
+    {%- else -%} null {%- endif %}::float as {{ name }}_{{ days }}d,
+    {% endfor %}
+    {% endfor %}
+    before_0 as past_active_days,
+    (counted.day - back_0.day)::integer as days_since_activity,
+    coalesce(back_0.streak, 0) as latest_streak,
+    coalesce(back_0.usage_stock * {{ stock_left_after("counted.day - back_0.day - 1") }}, 0)::float as usage_stock,
+    (counted.day - signed_up_on)::integer as tenure_days,
+    {{ contract_state("counted.day", "states", "trial_ends_on") }} as contract_state,
     coalesce(past_terms, 0) as past_terms,
     paid_until,
     cancel_requested_on is not null as has_asked_to_cancel
-from looking_back as days
-inner join learners on days.learner_id = learners.learner_id
-asof left join {{ ref("contract_states") }} as states on days.learner_id = states.learner_id and day >= states.from_day
+from counted
+inner join learners on counted.learner = learners.learner
+left join active as own on counted.learner = own.learner and counted.today = own.active_day_number
+{% for days in [0, 7, 30] %}
+left join active as back_{{ days }}
+    on counted.learner = back_{{ days }}.learner and before_{{ days }} = back_{{ days }}.active_day_number
+{% endfor %}
+left join states on counted.learner = states.learner and counted.day >= from_day and counted.day < until_day

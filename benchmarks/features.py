@@ -1,0 +1,53 @@
+"""Feature tables against DuckDB reading, sorting and writing the launches once.
+
+python benchmarks/features.py DATA      DATA holds Parquet input tables, launches among them
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+from harness import best_seconds, measure
+
+
+def build(data: Path, root: Path) -> None:
+    """Print the seconds that the three dbt calls take, with publishing, after dbt has started once."""
+    from learnloop.features.build import build_features
+    from learnloop.features.project import Project
+    from learnloop.home import Home
+    from learnloop.intake.load import load_raw_tables
+    from learnloop.intake.snapshot import take_snapshot
+    from learnloop.store import Store
+
+    home = Home(root)
+    settings, project = home.settings(), Project(home)
+    snapshot = take_snapshot(home, settings, load_raw_tables(data, home, settings), None)
+    store = Store(home, snapshot.stamp(settings))
+
+    def follows_cohorts(model: str) -> bool:
+        return "cohort" in project.models[model]["tags"] or any(map(follows_cohorts, project.parents(model)))
+
+    core = [name for name, node in project.models.items() if node["fqn"][1] != "marts" or node["fqn"][2] == "core"]
+    per_cohort = [name for name in core if "cohort" in project.models[name]["tags"]]
+    base = [name for name in core if not follows_cohorts(name)]
+    started = time.perf_counter()
+    build_features(project, store, snapshot, settings, base)
+    build_features(project, store, snapshot, settings, per_cohort, store.cohorts())
+    build_features(project, store, snapshot, settings, set(core) - {*base, *per_cohort})
+    print(time.perf_counter() - started)
+
+
+def main(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        launches = duckdb.read_parquet(str(data / "launches.parquet")).order("learner_id, launched_at")
+        floor = best_seconds(lambda: launches.write_parquet(f"{folder}/sorted.parquet"))
+        cost = measure([sys.executable, __file__, data, Path(folder) / "home"])
+    seconds = float(cost.output)
+    print(f"DuckDB reads, sorts and writes the launches in {floor:.2f} s")
+    print(f"Feature tables take {seconds:.2f} s, {seconds / floor:.1f} times that, within {cost.peak_gb:.1f} GB")
+
+
+if __name__ == "__main__":
+    (build if len(sys.argv) == 3 else main)(*map(Path, sys.argv[1:]))
