@@ -1,5 +1,18 @@
+from typing import Literal
+
+from pydantic import Field
+
 from learnloop_ml.core.settings import Section
 
 
 class RetentionSettings(Section):
     """How many subscribers remain, and what they are worth."""
+
+    discount_rate: float = Field(0.1, gt=0, le=10)
+    """The yearly rate at which later payments are discounted; 0.1 is 10%."""
+    margin: float = Field(1.0, ge=0, le=1)
+    """The share of each payment that counts as value."""
+    interval: float = Field(0.9, gt=0, lt=1)
+    """The probability that the intervals of curves and forecasts cover."""
+    covariates: list[Literal["trial_active_days", "age", "is_promotion"]] = ["trial_active_days", "age", "is_promotion"]
+    """What may shift a subscriber's churn. A plan uses them only if they improve its held-out forecast."""

@@ -1,0 +1,126 @@
+"""How many of today's subscribers remain in each coming month, and what they pay."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, ndtri
+
+from learnloop_ml.retention.shifts import Shifts, month_number
+from learnloop_ml.retention.signals import Signals
+
+MONTHS = 12
+QUANTITIES = ["subscribers", "renewals", "revenue", "cumulative_revenue"]
+BORROWED_SD = 1.0
+"""How far, in log-odds, a plan may lie from the one whose curve it borrows."""
+ROWS_AT_ONCE = 5000
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The hazards that one plan's subscribers face. Without `shifts`, no one leaves before their contract ends."""
+
+    unit: str
+    shifts: Shifts | None
+    signals: Signals
+    is_borrowed: bool = False
+
+    def opportunity(self, ahead: pl.Expr) -> pl.Expr:
+        """The day of the next opportunity to leave but `ahead`."""
+        if self.unit == "week":
+            return pl.col("term_starts_on") + pl.duration(days=7 * (pl.col("period") + ahead) - 1)
+        months = pl.col("term_months")
+        whole_months = pl.format("{}mo", ahead * months.cast(pl.Int64))
+        days = pl.format("{}d", ahead * pl.col("term_days"))
+        return pl.col("paid_until").dt.offset_by(pl.when(months % 1 == 0).then(whole_months).otherwise(days))
+
+    def signal(self, subscribers: pl.DataFrame, as_of: date) -> np.ndarray:
+        if self.unit == "week":
+            return np.zeros(subscribers.height)
+        overdue = (as_of - subscribers["paid_until"]).dt.total_days().to_numpy()
+        return self.signals.shift(overdue, subscribers["has_asked_to_cancel"].to_numpy())
+
+
+def month_edges(as_of: date) -> pl.Series:
+    return pl.select(pl.lit(as_of).dt.offset_by(pl.format("{}mo", pl.int_range(MONTHS + 1)))).to_series()
+
+
+def forecast_moments(outlook: Outlook, subscribers: pl.DataFrame, as_of: date) -> np.ndarray:
+    """The mean, the variance and the most possible, by quantity and month.
+
+    The variance adds the luck of each subscriber to the delta method's share for the curve and the months to come.
+    """
+    traits = ["cohort", *outlook.shifts.curve.effects] if outlook.shifts else []
+    timing = (
+        ["term_starts_on"] if outlook.unit == "week" else ["term_months", "term_days", "has_asked_to_cancel", "price"]
+    )
+    keys = [*traits, *timing, "period", "paid_until"]
+    kinds = subscribers.group_by(keys).len().sort(keys)
+    parts = [_moments(outlook, rows, as_of) for rows in kinds.iter_slices(ROWS_AT_ONCE)]
+    moments, gradient = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    if shifts := outlook.shifts:
+        moments[1] += np.sum((gradient @ shifts.covariance) * gradient, axis=-1)
+        # The months' effects enter every hazard once, so their gradients add up to that of a common shift.
+        moments[1] += outlook.is_borrowed * (BORROWED_SD * gradient[..., shifts.regimes.size :].sum(axis=-1)) ** 2
+    return moments
+
+
+def forecast_table(moments: np.ndarray, as_of: date, level: float, has_prices: bool) -> pl.DataFrame:
+    edges = month_edges(as_of)
+    columns = {}
+    for name, mean, variance, most in zip(QUANTITIES, *moments, strict=True):
+        margin = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0))
+        limits = {name: mean, f"{name}_lower": mean - margin, f"{name}_upper": mean + margin}
+        is_known = has_prices or "revenue" not in name
+        columns |= {key: np.where(is_known, np.clip(value, 0, most), np.nan) for key, value in limits.items()}
+    return pl.DataFrame({"month": edges[:-1], "ends_on": edges[1:], **columns}, nan_to_null=True)
+
+
+def _moments(outlook: Outlook, kinds: pl.DataFrame, as_of: date) -> tuple[np.ndarray, np.ndarray]:
+    edges, is_weekly = month_edges(as_of), outlook.unit == "week"
+    # A week that is overdue, or a renewal in its grace period, still lies ahead.
+    first = kinds.select(outlook.opportunity(pl.lit(0)).min()).item()
+    shortest = 7 if is_weekly else kinds["term_days"].to_numpy().min()
+    width = max((edges[-1] - first).days, 0) // shortest + 2
+    grid = kinds.join(pl.DataFrame({"ahead": np.arange(width)}), how="cross", maintain_order="left_right")
+    grid = grid.with_columns(outlook.opportunity(pl.col("ahead")).alias("day"), pl.col("period") + pl.col("ahead"))
+    days = grid["day"].to_physical().to_numpy().reshape(-1, width)
+    bounds = edges.to_physical().to_numpy()
+    ends = np.full(kinds.height, np.inf)
+    if is_weekly:
+        ends = np.nan_to_num(kinds["paid_until"].to_physical().cast(float).to_numpy(), nan=np.inf)
+    is_faced = (days < bounds[-1]) & (days < ends[:, None])
+
+    hazard, design = np.zeros(days.shape), None
+    if outlook.shifts and is_faced.any():
+        log_odds, design = outlook.shifts.log_odds(grid.filter(is_faced.ravel()).with_columns(month_number("day")))
+        hazard[is_faced] = log_odds
+        hazard[:, 0] += outlook.signal(kinds, as_of)
+        hazard = expit(hazard) * is_faced
+    # Column k is the chance of staying through k opportunities; each quantity is a weighted sum of these.
+    survival = np.column_stack([np.ones(kinds.height), np.cumprod(1 - hazard, axis=1)])
+    sizes = kinds["len"].to_numpy()
+    price = 0 if is_weekly else kinds["price"].fill_null(0).to_numpy()[:, None]
+
+    moments = np.zeros((3, len(QUANTITIES), MONTHS))
+    gradient = np.zeros((len(QUANTITIES), MONTHS, len(outlook.shifts.mean) if outlook.shifts else 0))
+    earlier = np.zeros(survival.shape)
+    for month, end in enumerate(bounds[1:]):
+        faced = (is_faced & (days < end)).sum(axis=1)[:, None]
+        remains = (np.arange(width + 1) == faced) * (ends >= end)[:, None] * 1.0
+        renewed = (np.arange(width + 1) <= faced) * (np.arange(width + 1) > 0) * float(not is_weekly)
+        weights = [remains, renewed - earlier, price * (renewed - earlier), price * renewed]
+        for quantity, weight in enumerate(weights):
+            if not weight.any():
+                continue
+            from_here = np.cumsum((weight * survival)[:, ::-1], axis=1)[:, ::-1]
+            total = np.cumsum(weight, axis=1)
+            square = (survival * weight * (2 * total - weight)).sum(axis=1)
+            moments[:, quantity, month] = (
+                np.array([from_here[:, 0], square - from_here[:, 0] ** 2, total[:, -1]]) @ sizes
+            )
+            if design is not None:
+                gradient[quantity, month] = design.T @ -(sizes[:, None] * hazard * from_here[:, 1:])[is_faced]
+        earlier = renewed
+    return moments, gradient

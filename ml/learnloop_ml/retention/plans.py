@@ -1,0 +1,40 @@
+"""What is fitted for one plan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from learnloop_ml.core.report import Tables
+from learnloop_ml.retention.selection import Selection
+from learnloop_ml.retention.shifts import Shifts
+
+CLOCK = ["plan", "unit"]
+Clock = tuple[str, str]
+"""A plan, and what its periods count: `renewal` or `week`."""
+
+
+@dataclass(frozen=True)
+class PlanModel:
+    selection: Selection
+    shifts: Shifts
+    """Of the selected curve, with covariates if they helped."""
+    decisions: int
+
+
+def by_clock(rows: pl.DataFrame) -> dict[Clock, pl.DataFrame]:
+    return dict(sorted(rows.partition_by(CLOCK, as_dict=True).items()))
+
+
+def plan_names(tables: Tables) -> dict[Clock, str]:
+    """A plan that is sold both ways has two curves, so the weekly one needs a name of its own."""
+    clocks = set(tables["term_traits"].select(CLOCK).unique().collect().rows())
+    return {
+        (plan, unit): f"{plan} (weekly)" if unit == "week" and (plan, "renewal") in clocks else plan
+        for plan, unit in sorted(clocks)
+    }
+
+
+def rate_per_period(yearly_rate: float, term_months: ArrayLike) -> np.ndarray:
+    return (1 + yearly_rate) ** (np.asarray(term_months) / 12) - 1

@@ -1,0 +1,100 @@
+"""Fits every plan, and reports how the families forecast."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import cast
+
+import polars as pl
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.retention.families import FAMILIES, GEOMETRIC
+from learnloop_ml.retention.model import RetentionModel
+from learnloop_ml.retention.plans import Clock, PlanModel, by_clock, plan_names
+from learnloop_ml.retention.regressions import compare_regressions
+from learnloop_ml.retention.selection import (
+    Backtest,
+    Selection,
+    forecast_errors,
+    run_backtests,
+    select,
+    with_covariates,
+)
+from learnloop_ml.retention.settings import RetentionSettings
+from learnloop_ml.retention.shifts import fit_shifts, no_shifts
+from learnloop_ml.retention.signals import Signals
+
+WINNER = "best_per_plan"
+
+
+def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
+    """Reads `retention_counts`, `renewal_signals` and `term_traits`."""
+    if not (names := plan_names(tables)):
+        raise NotEnoughData("it needs contracts")
+    counts = by_clock(tables["retention_counts"].collect())
+    plans, backtests, notes = {}, {}, []
+    for clock, name in names.items():
+        if clock not in counts:
+            notes.append(f"{name}: no {clock[1]} has been faced and decided yet, so it has no curve.")
+            continue
+        try:
+            backtests[clock] = run_backtests(counts[clock])
+            selection = select(counts[clock], backtests[clock])
+        except NotEnoughData as reason:
+            notes.append(f"{name}: the data is too thin for a curve, as {reason}.")
+            continue
+        plain = selection.curves[selection.selected]
+        curve = with_covariates(plain, counts[clock], backtests[clock], settings.covariates)
+        plans[clock] = PlanModel(selection, fit_shifts(curve, counts[clock]), int(counts[clock]["at_risk"].sum()))
+        if counts[clock]["period"].n_unique() == 1:
+            notes.append(f"{name}: only one period has been seen, so its curve assumes that later ones are like it.")
+
+    model = RetentionModel(plans, Signals.fit(tables["renewal_signals"].collect()), settings)
+    tested = {clock: backtests[clock] for clock in plans if backtests[clock]}
+    return Report(
+        model,
+        metric="log_loss",
+        higher_is_better=False,
+        candidates=_candidates(plans, tested, names),
+        winner=WINNER,
+        baseline=GEOMETRIC.name,
+        trial=_trial(model, {clock: each[-1] for clock, each in tested.items()}) if tested else None,
+        parameters={"plans": len(plans), "decisions": sum(plan.decisions for plan in plans.values())},
+        tables=_regressions({names[clock]: counts[clock] for clock in plans}),
+        notes=notes,
+    )
+
+
+def _candidates(
+    plans: Mapping[Clock, PlanModel], tested: Mapping[Clock, list[Backtest]], names: Mapping[Clock, str]
+) -> list[Candidate]:
+    def candidate(name: str, families: Mapping[Clock, str]) -> Candidate:
+        forecasts = [(each.curve(families[clock]), each.later) for clock in tested for each in tested[clock]]
+        chosen = ", ".join(f"{names[clock]}: {family}" for clock, family in families.items())
+        return Candidate(name, forecast_errors(forecasts) if forecasts else {}, {"families": chosen[:500]})
+
+    best = {clock: plan.selection.selected for clock, plan in plans.items()}
+    return [candidate(WINNER, best), *(candidate(name, dict.fromkeys(plans, name)) for name in FAMILIES)]
+
+
+def _trial(model: RetentionModel, latest: Mapping[Clock, Backtest]) -> Trial:
+    def judge(other: Model) -> float:
+        selections = {clock: cast(RetentionModel, other).plans[clock].selection for clock in latest}
+        forecasts = [(each.curves[each.selected], latest[clock].later) for clock, each in selections.items()]
+        return forecast_errors(forecasts)["log_loss"]
+
+    plans = {}
+    for clock, backtest in latest.items():
+        curve = backtest.curve(model.plans[clock].selection.selected)
+        selection = Selection(backtest.curves, curve.family.name, {})
+        plans[clock] = PlanModel(selection, no_shifts(curve), int(backtest.earlier["at_risk"].sum()))
+    return Trial(replace(model, plans=plans), judge)
+
+
+def _regressions(counts: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    parts = []
+    for name, rows in counts.items():
+        with suppress(NotEnoughData):
+            parts.append(compare_regressions(rows).with_columns(plan=pl.lit(name), decisions=rows["at_risk"].sum()))
+    return {"regressions": pl.concat(parts)} if parts else {}

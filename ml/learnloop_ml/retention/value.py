@@ -1,0 +1,73 @@
+"""What each subscriber and cohort is worth."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from learnloop_ml.retention.curve import residual_lifetime
+from learnloop_ml.retention.forecast import ROWS_AT_ONCE, Outlook
+from learnloop_ml.retention.plans import rate_per_period
+from learnloop_ml.retention.settings import RetentionSettings
+from learnloop_ml.retention.shifts import month_number
+
+
+def residual_values(
+    outlook: Outlook, subscribers: pl.DataFrame, as_of: date, settings: RetentionSettings
+) -> pl.DataFrame:
+    """`residual_lifetime` is the number of terms still to be paid, each discounted to the as-of day."""
+    lifetime, renewal = np.zeros(subscribers.height), np.full(subscribers.height, np.nan)
+    if outlook.unit == "renewal" and (shifts := outlook.shifts):
+        log_odds, _ = shifts.log_odds(subscribers.with_columns(month_number("paid_until")))
+        renewal = expit(-log_odds - outlook.signal(subscribers, as_of))
+        keys = ["cohort", "period", "term_months", *shifts.curve.effects]
+        kinds = subscribers.select(keys).unique()
+        kinds = kinds.with_columns(rate=rate_per_period(settings.discount_rate, kinds["term_months"]))
+        afterwards = [
+            residual_lifetime(
+                shifts.curve.family, shifts.points(rows), rows["period"].to_numpy() + 1, rows["rate"].to_numpy()
+            )
+            for rows in kinds.iter_slices(ROWS_AT_ONCE)
+        ]
+        kinds = kinds.with_columns(terms=1 + pl.Series(np.concatenate(afterwards)) / (1 + pl.col("rate")))
+        terms = subscribers.join(kinds, on=keys, how="left", nulls_equal=True, maintain_order="left")["terms"]
+        years_to_wait = np.maximum((subscribers["paid_until"] - as_of).dt.total_days().to_numpy(), 0) / 365.25
+        lifetime = renewal * terms.to_numpy() / (1 + settings.discount_rate) ** years_to_wait
+    elif outlook.unit == "renewal":
+        lifetime[:] = np.nan
+    return subscribers.select(
+        *["learner_id", "cohort", "plan", "period", "paid_until", "price"],
+        p_renew=pl.Series(renewal, nan_to_null=True),
+        residual_lifetime=pl.Series(lifetime, nan_to_null=True),
+        is_borrowed=outlook.is_borrowed and outlook.unit == "renewal",
+    ).with_columns(residual_value=pl.col("residual_lifetime") * pl.col("price") * settings.margin)
+
+
+def value_tables(residuals: pl.DataFrame, terms: pl.DataFrame, margin: float) -> dict[str, pl.DataFrame]:
+    """Lifetime value is the margin on past payments, as paid, plus the residual value."""
+    earned = terms.group_by("learner_id", "cohort", maintain_order=True).agg(earned_value=_sum("price") * margin)
+    everyone = earned.join(residuals.drop("cohort"), on="learner_id", how="left", maintain_order="left")
+    is_current = pl.col("plan").is_not_null()
+    residual = pl.when(is_current).then("residual_value").when(pl.col("earned_value").is_not_null()).then(0.0)
+    everyone = everyone.with_columns(residual_value=residual, lifetime_value=pl.col("earned_value") + residual)
+    has_curves = (pl.col("residual_lifetime").is_not_null() | ~is_current).all()
+    cohorts = (
+        pl.concat([everyone, everyone.with_columns(cohort=pl.lit("all"))])
+        .group_by("cohort", maintain_order=True)
+        .agg(
+            subscribers_ever=pl.len(),
+            subscribers=is_current.sum(),
+            earned_value=_sum("earned_value"),
+            residual_lifetime=pl.when(has_curves).then(pl.col("residual_lifetime").mean()),
+            residual_value=pl.when(has_curves).then(_sum("residual_value")),
+        )
+        .with_columns(lifetime_value=pl.col("earned_value") + pl.col("residual_value"))
+        .with_columns(lifetime_value_per_subscriber=pl.col("lifetime_value") / pl.col("subscribers_ever"))
+    )
+    return {"subscriber_value": everyone.filter(is_current), "cohort_value": cohorts}
+
+
+def _sum(column: str) -> pl.Expr:
+    """Empty, not zero, where nothing is known."""
+    return pl.when(pl.col(column).count() > 0).then(pl.col(column).sum())
