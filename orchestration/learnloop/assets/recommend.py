@@ -1,5 +1,52 @@
 """What each learner should see next."""
 
-from learnloop.steps import Fit, Step
+from learnloop.pictures.recommend import explanation_charts, fit_charts
+from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Report
 
-STEPS: list[Fit | Step] = []
+TABLES = ["learners", "interactions", "content_offers", "content_days"]
+
+
+def fit(inputs: Inputs) -> Report:
+    from learnloop_ml.recommend.training import fit_recommender
+
+    return fit_recommender(inputs, inputs.as_of, inputs.settings.recommend, inputs.settings.seed)
+
+
+def recommend(inputs: Inputs) -> Result:
+    tables = inputs.predict("recommender")
+    lists = tables["recommendations"]
+    if lists.is_empty():
+        raise NotEnoughData("it needs an item that is published, not retired, and new to some learner")
+    return Result(
+        tables,
+        metrics={"learners": int((lists["rank"] == 1).sum()), "items_recommended": lists["content_id"].n_unique()},
+        charts=explanation_charts(lists, inputs["content_offers"]),
+    )
+
+
+STEPS: list[Fit | Step] = [
+    Fit(
+        "recommender",
+        "Choosing the recommender",
+        "Popularity, content and collaborative scorers and their blends, compared on what learners launched next.",
+        reads=TABLES,
+        run=fit,
+        charts=fit_charts,
+    ),
+    Step(
+        "recommend",
+        "Recommendations",
+        reads=["recommender", *TABLES],
+        writes=[
+            Table(
+                "recommendations",
+                "Up to ten unseen items for each learner, with their strength in each group of scorers and a reason.",
+                grain=["learner_id", "rank"],
+                probabilities=["popularity", "content", "collaborative"],
+            )
+        ],
+        run=recommend,
+    ),
+]

@@ -1,0 +1,83 @@
+"""Each learner's candidates, and what the blender knows of them. All filtering and ranking happens here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from learnloop_ml.recommend.context import Context
+from learnloop_ml.recommend.ensemble import FALLBACK, GROUPS, SCORERS
+from learnloop_ml.recommend.history import History
+from learnloop_ml.recommend.products import NO_ITEM, WHOLE_ROW, as_matrix, best_of_product
+from learnloop_ml.recommend.scorer import Scorer
+
+LIST_LENGTH = 10
+PROPOSALS = 20
+CANDIDATES = 40
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Every array has a row per learner, and all but `proposals` a column per candidate."""
+
+    items: np.ndarray
+    features: dict[str, np.ndarray]
+    proposals: dict[str, np.ndarray]
+    """Each scorer's own best unseen items."""
+
+    def strength(self, group: str) -> np.ndarray:
+        """From 0 to 1: the mean, over the group's scorers that have anything to say, of score over best score."""
+        relative = np.stack([self.features[f"{name}_relative"] for name in GROUPS[group]]).clip(0, 1)
+        return relative.sum(axis=0) / np.maximum(relative.any(axis=2).sum(axis=0), 1).astype(np.float32)[:, None]
+
+    def order(self, scores: np.ndarray) -> np.ndarray:
+        """The best columns of each row. Ties keep the order of the votes, and padding comes last."""
+        return np.lexsort((-scores, self.items == NO_ITEM))[:, :LIST_LENGTH]
+
+    def lists(self, scores: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(self.items, self.order(scores), axis=1)
+
+
+def merge(proposals: dict[str, np.ndarray], count: int, leader: str | None = None) -> np.ndarray:
+    """The items with most votes, by reciprocal rank. Those of `leader` come first, in its order."""
+    ranked = np.stack(list(proposals.values()), axis=1)
+    learners, scorers, places = ranked.shape
+    weights = [1e4 if name == leader else 0.3 if name in GROUPS["popularity"] else 1 for name in proposals]
+    ballots = ranked.reshape(-1, places)
+    votes = as_matrix(ballots, np.broadcast_to(1 / (5 + np.arange(places)), ballots.shape), ranked.max(initial=0) + 1)
+    voters = as_matrix(np.arange(len(ballots)).reshape(-1, scorers), np.tile(weights, (learners, 1)), len(ballots))
+    return best_of_product(voters, votes, count)[0]
+
+
+def own_list(proposals: dict[str, np.ndarray], scorer: str) -> np.ndarray:
+    """One scorer's list, filled up with popular items."""
+    return merge({name: proposals[name] for name in (scorer, FALLBACK)}, PROPOSALS, scorer)
+
+
+def _propose(scorer: Scorer, profiles: csr_array, seen: csr_array) -> np.ndarray:
+    items = best_of_product(profiles, scorer.leads, PROPOSALS, seen, scorer.depth)[0]
+    if scorer.depth == WHOLE_ROW:
+        return items
+    # A search that stops early has seen only a part of each score.
+    return np.take_along_axis(items, np.argsort(-scorer.score(profiles, items), kind="stable"), axis=1)
+
+
+class Ensemble:
+    """All the scorers, fitted to one morning's history."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.scorers = {name: fit(history) for name, fit in SCORERS.items()}
+        self.context = Context(history)
+
+    def candidates(self, learners: np.ndarray, leader: str | None = None) -> Candidates:
+        """With a `leader`, that scorer's own list takes the first places."""
+        seen = self.history.seen[learners]
+        profiles = {name: scorer.profiles(learners) for name, scorer in self.scorers.items()}
+        proposals = {name: _propose(scorer, profiles[name], seen) for name, scorer in self.scorers.items()}
+        items = merge(proposals | ({leader: own_list(proposals, leader)} if leader else {}), CANDIDATES, leader)
+        features = self.context.features(learners, items)
+        for name, scorer in self.scorers.items():
+            features[name] = scores = scorer.score(profiles[name], items)
+            features[f"{name}_relative"] = scores.clip(0) / scores.max(axis=1, keepdims=True).clip(1e-30)
+        return Candidates(items, features, proposals)

@@ -1,0 +1,122 @@
+"""Scorers that learn from what other learners launched."""
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy.linalg import inv
+from scipy.sparse import csr_array, csr_matrix, eye_array
+from threadpoolctl import threadpool_limits
+
+from learnloop_ml.recommend.history import History, decay
+from learnloop_ml.recommend.products import as_matrix, best_of_product, product_at, scaled, unit_rows
+from learnloop_ml.recommend.scorer import Links, Scorer, Traits
+
+LINKS_PER_ITEM = 60
+EASE_ITEMS = 1500
+EASE_PENALTY = 100
+FACTORS = 16
+FACTOR_LEADS = 300
+NEIGHBOURS = 40
+
+
+def _sample(history: History, launches_per_item: int) -> csr_array:
+    """The rows of the learners last seen. Its size follows the catalogue, not the number of learners."""
+    return history.seen[history.most_recent_learners(launches_per_item * max(history.offered.sum(), 2000))]
+
+
+def _strongest(history: History, sources: csr_array, targets: csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """For each item, the other items on offer with the largest entries in `sources @ targets`."""
+    itself = eye_array(history.shape[1], format="csr")
+    return best_of_product(sources, scaled(targets, columns=history.offered), LINKS_PER_ITEM, itself)
+
+
+def _in_demand(history: History, count: int) -> np.ndarray:
+    return np.sort(np.argsort(-history.demand, kind="stable")[:count]).astype(np.int32)
+
+
+def item_neighbours(history: History) -> Scorer:
+    """The cosine between two items' learners, applied to the learner's recent items."""
+    sample = _sample(history, 60)
+    normalised = scaled(sample, columns=1 / np.sqrt(sample.sum(axis=0) + 2))
+    links = _strongest(history, normalised.T.tocsr(), normalised)
+    return Links(history.recent.__getitem__, as_matrix(*links, history.shape[1]))
+
+
+def learner_neighbours(history: History) -> Scorer:
+    """The recent items of the learners whose own recent items are most alike."""
+    others = history.most_recent_learners(max(300_000, 20 * history.offered.sum()))
+    theirs = unit_rows(history.recent[others], 2).T.tocsr()
+    place = np.full(history.shape[0], -1, np.int32)
+    place[others] = np.arange(len(others))
+
+    def profiles(learners: np.ndarray) -> csr_array:
+        oneself = as_matrix(place[learners, None], np.ones((len(learners), 1)), len(others))
+        nearest, cosines = best_of_product(history.recent[learners], theirs, NEIGHBOURS, oneself)
+        return unit_rows(as_matrix(nearest, cosines**2, len(others)))
+
+    lately = decay(history.age - history.at_last(history.age), history.window_days)
+    return Links(profiles, scaled(history.weighted(lately)[others], columns=history.offered))
+
+
+def ease(history: History) -> Scorer:
+    """Steck's (2019) closed-form regression of each item on the others, among the items most in demand."""
+    head = _in_demand(history, EASE_ITEMS)
+    sample = _sample(history, 60)[:, head]
+    gram = (sample.T @ sample).toarray() + EASE_PENALTY * np.eye(len(head), dtype=np.float32)
+    precision = inv(gram, assume_a="pos", check_finite=False)
+    weights = precision * (history.offered[head] / -np.diag(precision)).astype(np.float32)
+    np.fill_diagonal(weights, 0)
+    kept = np.argpartition(-np.abs(weights), min(LINKS_PER_ITEM, len(head) - 1))[:, :LINKS_PER_ITEM]
+    links = as_matrix(head[kept], np.take_along_axis(weights, kept, axis=1), history.shape[1])
+    links.eliminate_zeros()
+    return Links(lambda learners: history.seen[learners][:, head], links)
+
+
+def factorisation(history: History) -> Scorer:
+    """Hu, Koren and Volinsky's (2008) factors. Any learner's follow from the items' by one ridge regression."""
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(FACTORS, regularization=5, alpha=3, iterations=4, random_state=history.seed)
+        model.fit(csr_matrix(_sample(history, 30)), show_progress=False)
+    factors = model.item_factors
+    projection = factors @ np.linalg.inv(factors.T @ factors + np.eye(FACTORS, dtype=np.float32))
+    on_offer = csr_array(factors * history.offered[:, None])
+    is_lead = np.isin(np.arange(len(factors)), _in_demand(history, FACTOR_LEADS))
+    return Traits(
+        lambda learners: csr_array(history.seen[learners] @ projection), on_offer, scaled(on_offer, is_lead).T.tocsr()
+    )
+
+
+def transitions(history: History, steps: int) -> Scorer:
+    """How often an item came within `steps` steps after each of the learner's latest items, lately above all."""
+    weights = decay(history.age, 2 * history.window_days)
+    rows = np.flatnonzero(weights > 0.05)
+    firsts = np.flatnonzero(np.diff(history.step[rows], prepend=-1))
+    starts = np.r_[firsts, len(rows)].astype(np.int32)
+    baskets = csr_array((np.ones(len(rows)), history.item[rows], starts), shape=(len(firsts), history.shape[1]))
+    baskets, learner = scaled(baskets, rows=np.diff(starts) ** -0.5), history.learner[rows[firsts]]
+
+    later = np.arange(len(firsts), dtype=np.int32)[:, None] + np.arange(1, steps + 1, dtype=np.int32)
+    later[np.r_[learner, np.full(steps, -1)][later] != learner[:, None]] = -1
+    following = as_matrix(later, weights[rows[firsts], None] * 0.8 ** np.arange(steps), len(firsts)) @ baskets
+    items, counts = _strongest(history, baskets.T.tocsr(), following)
+    shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
+    return Links(history.latest.__getitem__, as_matrix(items, shares, history.shape[1]))
+
+
+def co_consumption(history: History, windows: float) -> Scorer:
+    """What those who share the learner's recent items launched lately, with a half-life of `windows` windows."""
+    lately = history.weighted(decay(history.age, windows * history.window_days))
+    active = np.flatnonzero(np.diff(lately.indptr))
+    items, counts = _strongest(history, history.recent[active].T.tocsr(), lately[active])
+    shares = counts / (counts.sum(axis=1, keepdims=True) + 0.1)
+    return Links(history.recent.__getitem__, as_matrix(items, shares, history.shape[1]))
+
+
+def take_up(history: History) -> Scorer:
+    """Of those who share the learner's items and had yet to launch an item, the share who lately did."""
+    half_life = history.window_days / 4
+    lately = history.weighted(decay(history.age, half_life))
+    active = np.flatnonzero(np.diff(lately.indptr))
+    sharers = history.recent[active].T.tocsr()
+    items, launched = _strongest(history, sharers, lately[active])
+    waiting = sharers.sum(axis=1)[:, None] - product_at(sharers, history.seen[active], items)
+    return Links(history.recent.__getitem__, as_matrix(items, launched / (launched + waiting + 0.3), history.shape[1]))

@@ -1,0 +1,73 @@
+"""How a ranker did on the held-out windows."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.recommend.candidates import LIST_LENGTH, Candidates
+from learnloop_ml.recommend.metrics import coverage, list_metrics
+from learnloop_ml.recommend.windows import Window
+
+METRIC = f"ndcg_at_{LIST_LENGTH}"
+LENGTHS = range(5, LIST_LENGTH + 1)
+RESAMPLES = 400
+
+Outcome = list[np.ndarray]
+"""A ranker's lists in each window."""
+
+
+class Judge:
+    """Every interval comes from the same resamples of learners, so comparisons are paired."""
+
+    def __init__(self, windows: list[Window], seed: int) -> None:
+        self._windows = windows
+        self._is_cold = np.concatenate([window.is_cold for window in windows])
+        # A learner who is in several windows is drawn with all of them.
+        distinct, learner = np.unique(np.concatenate([window.learners for window in windows]), return_inverse=True)
+        self.learners = len(distinct)
+        even = np.full(self.learners, 1 / self.learners)
+        draws = np.random.default_rng(seed).multinomial(self.learners, even, RESAMPLES)[:, learner]
+        self._resamples = draws / draws.sum(axis=1, keepdims=True)
+
+    def outcome(self, lists: Callable[[Candidates], np.ndarray]) -> Outcome:
+        return [lists(window.candidates) for window in self._windows]
+
+    def _scores(self, outcome: Outcome, length: int = LIST_LENGTH) -> dict[str, np.ndarray]:
+        each = [list_metrics(lists, one.wanted, length) for lists, one in zip(outcome, self._windows, strict=True)]
+        return {name: np.concatenate([scores[name] for scores in each]) for name in each[0]}
+
+    def metrics(self, outcome: Outcome) -> dict[str, float]:
+        scores = self._scores(outcome)
+        metrics = {f"{name}_at_{LIST_LENGTH}": values.mean() for name, values in scores.items()}
+        metrics["ndcg_lower"], metrics["ndcg_upper"] = _interval(self._resamples @ scores["ndcg"])
+        for name, rows in {"cold": self._is_cold, "warm": ~self._is_cold}.items():
+            if rows.any():
+                metrics[f"ndcg_{name}"] = scores["ndcg"][rows].mean()
+        metrics["coverage"] = coverage(outcome[0], self._windows[0].offered)
+        return {name: float(value) for name, value in metrics.items()}
+
+    def lift(self, outcome: Outcome, baseline: Outcome) -> pl.DataFrame:
+        """Each metric at each list length, as a multiple of the baseline's; empty where the baseline scored 0."""
+        rows = []
+        for length in LENGTHS:
+            ours, theirs = self._scores(outcome, length), self._scores(baseline, length)
+            for metric in ours:
+                value, base = ours[metric].mean(), theirs[metric].mean()
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    ratios = self._resamples @ ours[metric] / (self._resamples @ theirs[metric])
+                    lifts = [each if np.isfinite(each) else None for each in (value / base, *_interval(ratios))]
+                rows.append((metric, length, value, base, *lifts))
+        numbers = dict.fromkeys(["value", "baseline", "lift", "lower", "upper"], pl.Float64)
+        return pl.DataFrame(rows, {"metric": pl.String, "recommendations": pl.Int32, **numbers}, orient="row")
+
+    def loss(self, whole: Outcome, part: Outcome) -> dict[str, float]:
+        """The NDCG that `part` loses against `whole`."""
+        lost = self._scores(whole)["ndcg"] - self._scores(part)["ndcg"]
+        lower, upper = _interval(self._resamples @ lost)
+        return {"ndcg_lost": float(lost.mean()), "lower": lower, "upper": upper}
+
+
+def _interval(resampled: np.ndarray) -> tuple[float, float]:
+    lower, upper = np.quantile(resampled, [0.025, 0.975])
+    return float(lower), float(upper)

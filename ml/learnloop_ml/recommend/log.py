@@ -1,0 +1,81 @@
+"""The feature tables, with learners, items and days as whole numbers."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Tables
+from learnloop_ml.recommend.catalogue import Catalogue
+
+
+def day_number(day: date) -> int:
+    return (day - date(1970, 1, 1)).days
+
+
+@dataclass(frozen=True)
+class Log:
+    """A learner's or an item's number is its row in `learners` or in the catalogue."""
+
+    learners: pl.DataFrame
+    catalogue: Catalogue
+    item_days: pl.DataFrame
+    learner: np.ndarray
+    """This and the next three describe first launches, by learner and then in order of time."""
+    item: np.ndarray
+    day: np.ndarray
+    step: np.ndarray
+    """Counts up through the log. Launches that a learner made at one moment, or on one bare date, share a step."""
+
+    @classmethod
+    def read(cls, tables: Tables, as_of: date) -> Self:
+        catalogue = Catalogue.read(tables["content_offers"])
+        items = catalogue.items.lazy().select("content_id", item=pl.int_range(pl.len(), dtype=pl.Int32))
+        learners = tables["learners"].select("learner_id", "program", pl.col("signed_up_on").cast(pl.Int32))
+        known = learners.sort("learner_id").collect()
+        firsts = (
+            tables["interactions"]
+            .filter(pl.col("first_launched_on") < as_of)
+            .join(known.lazy().select("learner_id", learner=pl.int_range(pl.len(), dtype=pl.Int32)), on="learner_id")
+            .join(items, on="content_id")
+            .select("learner", "item", moment="first_launched_at", day=pl.col("first_launched_on").cast(pl.Int32))
+            .sort("learner", "moment", "item")
+            .select("learner", "item", "day", step=pl.struct("learner", "moment").rle_id().cast(pl.Int32))
+            .collect()
+        )
+        if firsts.is_empty():
+            raise NotEnoughData("it needs a launches table with a launch before the as-of day")
+        item_days = (
+            tables["content_days"]
+            .join(items, on="content_id")
+            .select("item", pl.col("day").cast(pl.Int32), "launches", "learners", "minutes")
+            .sort("item", "day")
+            .collect()
+        )
+        return cls(known, catalogue, item_days, *(column.to_numpy() for column in firsts))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.learners.height, self.catalogue.items.height
+
+    @cached_property
+    def signed_up_on(self) -> np.ndarray:
+        return self.learners["signed_up_on"].to_numpy()
+
+    @cached_property
+    def program(self) -> np.ndarray:
+        """Each learner's program as a number from 1, or 0 for none."""
+        return self.learners["program"].rank("dense").fill_null(0).cast(pl.Int32).to_numpy()
+
+    def wanted(self, start: int, end: int) -> csr_array:
+        """What learners known on the morning of `start` first launched before `end`, of the items then on offer."""
+        is_known = self.signed_up_on < start
+        is_known[self.learner[self.day < start]] = True
+        rows = np.flatnonzero((self.day >= start) & (self.day < end))
+        rows = rows[is_known[self.learner[rows]] & self.catalogue.offered(start)[self.item[rows]]]
+        return csr_array((np.ones(len(rows), np.float32), (self.learner[rows], self.item[rows])), shape=self.shape)

@@ -1,0 +1,116 @@
+"""The ways to order a learner's candidates: by one scorer, by a vote, or by trees that have learnt to blend."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import lightgbm as lgb
+import numpy as np
+
+from learnloop_ml.recommend.candidates import LIST_LENGTH, Candidates, own_list
+from learnloop_ml.recommend.ensemble import GROUPS
+from learnloop_ml.recommend.metrics import hits
+from learnloop_ml.recommend.products import NO_ITEM
+from learnloop_ml.recommend.windows import Window
+
+_BOOSTING = {
+    "num_iterations": 80,
+    "learning_rate": 0.1,
+    "num_leaves": 24,
+    "min_data_in_leaf": 50,
+    "feature_fraction": 0.4,
+    "lambda_l2": 10,
+}
+BLENDERS: dict[str, dict[str, Any]] = {
+    "random_forest": {
+        "objective": "binary",
+        "boosting": "rf",
+        "num_iterations": 40,
+        "num_leaves": 128,
+        "min_data_in_leaf": 20,
+        "feature_fraction": 0.3,
+        "bagging_fraction": 0.5,
+        "bagging_freq": 1,
+    },
+    "boosting": {"objective": "binary", **_BOOSTING},
+    "lambdarank": {"objective": "lambdarank", "lambdarank_truncation_level": LIST_LENGTH + 2, **_BOOSTING},
+}
+
+
+class Ranker(Protocol):
+    @property
+    def leader(self) -> str | None:
+        """The scorer whose own list has to be among the candidates."""
+
+    def scores(self, candidates: Candidates) -> np.ndarray: ...
+
+
+def lists_of(ranker: Ranker, candidates: Candidates) -> np.ndarray:
+    """What the ranker would publish, from candidates that were gathered with no leader."""
+    if ranker.leader:
+        return own_list(candidates.proposals, ranker.leader)[:, :LIST_LENGTH]
+    return candidates.lists(ranker.scores(candidates))
+
+
+@dataclass(frozen=True)
+class Single:
+    leader: str
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        """The leader's list comes first, and nothing after it may score higher."""
+        return np.minimum.accumulate(candidates.features[self.leader].clip(0), axis=1)
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The mean of the three groups' strengths. It needs no training, so it serves a log that is too short for any."""
+
+    without: str | None = None
+    leader: None = None
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        return np.mean([candidates.strength(group) for group in GROUPS if group != self.without], axis=0)
+
+
+def _matrix(candidates: Candidates, features: list[str], rows: np.ndarray) -> np.ndarray:
+    return np.stack([candidates.features[name][rows] for name in features]).T
+
+
+@dataclass(frozen=True)
+class Trees:
+    booster: lgb.Booster
+    leader: None = None
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        real, scores = candidates.items != NO_ITEM, np.zeros(candidates.items.shape, np.float32)
+        if real.any():
+            scores[real] = self.booster.predict(_matrix(candidates, self.booster.feature_name(), real))
+        return scores
+
+
+class Examples:
+    """The candidates of the learners who went on to launch one of them. The others teach nothing about order."""
+
+    def __init__(self, windows: list[Window], seed: int) -> None:
+        self.features = list(windows[0].candidates.features)
+        self._shared = {"verbose": -1, "max_bin": 63, "deterministic": True, "force_col_wise": True, "seed": seed}
+        matrices, labels, sizes = [], [], []
+        for window in windows:
+            launched = hits(window.candidates.items, window.wanted)
+            rows = (window.candidates.items != NO_ITEM) & launched.any(axis=1, keepdims=True)
+            matrices.append(_matrix(window.candidates, self.features, rows))
+            labels.append(launched[rows])
+            sizes.append(rows.sum(axis=1)[rows.any(axis=1)])
+        self.learners = sum(map(len, sizes))
+        self._dataset = lgb.Dataset(
+            np.concatenate(matrices),
+            np.concatenate(labels),
+            group=np.concatenate(sizes),
+            feature_name=self.features,
+            params=self._shared | {"feature_pre_filter": False, "bin_construct_sample_cnt": 20_000},
+        )
+
+    def blend(self, blender: str, without: frozenset[str] = frozenset()) -> Trees:
+        parameters = self._shared | BLENDERS[blender]
+        if without:
+            parameters["interaction_constraints"] = [[n for n, name in enumerate(self.features) if name not in without]]
+        return Trees(lgb.train(parameters, self._dataset))

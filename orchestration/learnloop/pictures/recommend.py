@@ -1,0 +1,125 @@
+"""How good the recommendations are, and why one learner got theirs."""
+
+import plotly.graph_objects as go
+import polars as pl
+
+from learnloop.charts import BASELINE_COLOUR, COLOURS, Chart, add_band, candidates_chart, figure, label, words
+from learnloop_ml.core.report import Report
+
+GROUP_COLOURS = dict(zip(["popularity", "content", "collaborative"], COLOURS, strict=False))
+TITLE_WIDTH = 22
+
+
+def fit_charts(report: Report) -> list[Chart]:
+    if report.baseline is None:
+        return []
+    return [
+        _lift(report.tables["lift"], report.baseline),
+        candidates_chart(report, "Every scorer and blend"),
+        _ablation(report.tables["ablation"]),
+        _cold_and_warm(report, report.baseline),
+    ]
+
+
+def _lift(lift: pl.DataFrame, baseline: str) -> Chart:
+    drawn = figure("recommendations per learner", "times the best popularity scorer").update_xaxes(dtick=1)
+    drawn.add_hline(y=1, line={"color": BASELINE_COLOUR, "dash": "dot"})
+    # Precision is the consumed count over the length of the list, so their lifts are equal.
+    lines = {"ndcg": "NDCG", "recall": "recall", "precision": "precision, consumed"}
+    for (metric, name), colour in zip(lines.items(), COLOURS, strict=False):
+        rows = lift.filter(metric=metric).to_dict(as_series=False)
+        if metric == "ndcg" and None not in rows["upper"]:
+            add_band(drawn, rows["recommendations"], rows["lower"], rows["upper"], colour)
+        drawn.add_scatter(x=rows["recommendations"], y=rows["lift"], name=name, line_color=colour)
+    return Chart(
+        "Lift over popularity",
+        f"Above the dotted line, the published lists beat “{words(baseline)}” on held-out days; the band is the 95% "
+        "interval of NDCG.",
+        drawn,
+    )
+
+
+def _ablation(ablation: pl.DataFrame) -> Chart:
+    drawn = figure("NDCG lost without the group").update_layout(height=220)
+    drawn.add_bar(
+        x=ablation["ndcg_lost"].to_list(),
+        y=ablation["group"].to_list(),
+        orientation="h",
+        marker_color=[GROUP_COLOURS[group] for group in ablation["group"]],
+        error_x={
+            "array": (ablation["upper"] - ablation["ndcg_lost"]).to_list(),
+            "arrayminus": (ablation["ndcg_lost"] - ablation["lower"]).to_list(),
+        },
+    )
+    return Chart(
+        "What each group of scorers adds",
+        f"The best blend ({words(ablation['blend'][0])}) was rebuilt without each group; where the 95% interval spans "
+        "zero, the other two can stand in for it.",
+        drawn,
+    )
+
+
+def _cold_and_warm(report: Report, baseline: str) -> Chart:
+    drawn = figure(y_title="NDCG at 10").update_layout(height=280, showlegend=True)
+    for name, colour in {baseline: BASELINE_COLOUR, report.winner: COLOURS[1]}.items():
+        scores = [report.candidate(name).metrics.get(f"ndcg_{kind}") for kind in ("cold", "warm")]
+        drawn.add_bar(
+            x=["no launch yet", "with launches"],
+            y=scores,
+            name=words(name),
+            marker_color=colour,
+            texttemplate="%{y:.3f}",
+        )
+    return Chart(
+        "New and returning learners", "Taller is better; with no launch to go on, a list rests on popularity.", drawn
+    )
+
+
+def explanation_charts(recommendations: pl.DataFrame, content: pl.LazyFrame) -> list[Chart]:
+    """Both pictures for one unnamed learner, whose list draws on the groups most evenly."""
+    sample = recommendations.head(20_000)
+    evenness = sample.group_by("learner_id", maintain_order=True).agg(
+        evenness=pl.sum_horizontal(pl.col(group).sum().sqrt() for group in GROUP_COLOURS)
+    )
+    rows = sample.filter(learner_id=evenness["learner_id"][evenness["evenness"].arg_max() or 0]).join(
+        content.select("content_id", title=pl.coalesce("title", "content_id")).collect(),
+        on="content_id",
+        maintain_order="left",
+    )
+    return [strength_chart(rows), rank_chart(rows, max(GROUP_COLOURS, key=lambda group: rows[group].sum()))]
+
+
+def _list_figure(rows: pl.DataFrame, x_title: str) -> tuple[go.Figure, dict[str, list[str]]]:
+    def short(title: str) -> str:
+        return title if len(title) <= TITLE_WIDTH else f"{title[: TITLE_WIDTH // 2]}…{title[-TITLE_WIDTH // 2 :]}"
+
+    drawn = figure(x_title).update_yaxes(autorange="reversed", type="category")
+    return drawn.update_layout(height=130 + 26 * rows.height), {
+        "y": [label(f"{rank}. {short(title)}") for rank, title in rows.select("rank", "title").iter_rows()],
+        "hovertext": [f"{label(title)}<br>{label(why)}" for title, why in rows.select("title", "reason").iter_rows()],
+    }
+
+
+def strength_chart(rows: pl.DataFrame) -> Chart:
+    """`rows` is one learner's recommendations, with a `title` column."""
+    drawn, items = _list_figure(rows, "strength")
+    for group, colour in GROUP_COLOURS.items():
+        drawn.add_bar(x=rows[group].to_list(), orientation="h", name=group, marker_color=colour, **items)
+    return Chart(
+        "Why one learner got this list",
+        "Each part of a bar is the item's strength in one group, where 1 means that all its scorers put it first.",
+        drawn.update_layout(barmode="stack", legend={"traceorder": "normal", "xref": "container"}),
+    )
+
+
+def rank_chart(rows: pl.DataFrame, group: str) -> Chart:
+    rows = rows.sort(f"{group}_rank", "rank", nulls_last=True)
+    drawn, items = _list_figure(rows, f"{group} rank")
+    ranks = rows[f"{group}_rank"].to_list()
+    marker = {"color": GROUP_COLOURS[group], "size": 20}
+    drawn.add_scatter(x=ranks, text=ranks, mode="markers+text", marker=marker, textfont_color="white", **items)
+    return Chart(
+        f"The same list, ranked by the {group} scorers",
+        "Each dot is the item's place among this learner's candidates in that group alone, where 1 is best.",
+        drawn.update_xaxes(showticklabels=False, zeroline=False),
+    )
