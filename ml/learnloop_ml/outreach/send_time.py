@@ -1,0 +1,43 @@
+"""When each message goes out."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.outreach.settings import OutreachSettings
+
+HOURS_IN_WEEK = 168
+
+
+def choose_send_times(contacts: pl.DataFrame, as_of: date, settings: OutreachSettings) -> pl.DataFrame:
+    """Give each `recipient` the likeliest hour of its learners that is before their `deadline` and not quiet.
+
+    `probabilities` holds a learner's weekly slots from Monday, or nothing where the logs have no clock times.
+    """
+    messages = contacts.group_by("recipient", maintain_order=True).agg(
+        pl.col("deadline").min(), pl.col("timezone").first()
+    )
+    hours = np.arange(HOURS_IN_WEEK)
+    # Among equally likely hours the earliest wins, and with nothing known, the one nearest the usual hour.
+    liking = np.zeros((len(messages), HOURS_IN_WEEK))
+    known = contacts.join(messages.with_row_index(), on="recipient").drop_nulls("probabilities")
+    if len(known):
+        slots = np.stack(known["probabilities"].to_list())
+        hour_of_week = (as_of.weekday() * 24 + hours) % HOURS_IN_WEEK
+        np.add.at(liking, known["index"].to_numpy(), slots[:, hour_of_week * slots.shape[1] // HOURS_IN_WEEK])
+    liking[~liking.any(axis=1)] = -np.abs(hours % 24 - settings.usual_hour)
+    liking[:, [settings.is_quiet(hour % 24) for hour in range(HOURS_IN_WEEK)]] = -np.inf
+    liking[hours // 24 >= (messages["deadline"] - as_of).dt.total_days().to_numpy()[:, None]] = -np.inf
+
+    @cache
+    def instant(zone: str, hour: int) -> tuple[datetime, datetime]:
+        # Going through UTC moves an hour that a change of clocks skips to the one that exists.
+        moment = datetime.combine(as_of + timedelta(hour // 24), time(hour % 24), ZoneInfo(zone)).astimezone(UTC)
+        return moment.replace(tzinfo=None), moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+
+    times = [instant(zone, int(hour)) for zone, hour in zip(messages["timezone"], liking.argmax(axis=1), strict=True)]
+    schema = {"send_at": pl.Datetime("us"), "local_send_at": pl.Datetime("us")}
+    return messages.select("recipient").hstack(pl.DataFrame(times, schema, orient="row"))

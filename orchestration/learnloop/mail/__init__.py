@@ -1,0 +1,1 @@
+"""E-mails: writing them, and the one path that sends them."""

@@ -1,0 +1,50 @@
+"""The plan as files: previews to look at, and a CSV for sending through another service."""
+
+import shutil
+
+import polars as pl
+
+from learnloop.home import Home
+from learnloop.mail.compose import compose, planned_messages
+from learnloop.mail.ledger import outbox_folder
+from learnloop_ml.outreach.settings import OutreachSettings
+
+PREVIEWS = 20
+
+
+def clear_outbox(home: Home) -> None:
+    shutil.rmtree(outbox_folder(home), ignore_errors=True)
+
+
+def write_outbox(home: Home, plan: pl.DataFrame, settings: OutreachSettings) -> pl.DataFrame:
+    """Write the files, and return the CSV's rows: one per message."""
+    rows = []
+    with home.scratch() as scratch:
+        (folder := scratch / "outbox").mkdir()
+        for number, message in enumerate(planned_messages(plan), 1):
+            letter = compose(message, settings)
+            if number <= PREVIEWS:
+                (folder / f"preview_{number:02}.html").write_text(letter.html, encoding="utf-8")
+                (folder / f"preview_{number:02}.txt").write_text(letter.text, encoding="utf-8")
+            learners = " ".join(message["learner_id"])
+            rows.append(
+                (
+                    letter.message_id,
+                    letter.recipient,
+                    learners,
+                    message["send_at"][0],
+                    letter.subject,
+                    letter.text,
+                    letter.html,
+                )
+            )
+        schema = dict.fromkeys(
+            ["message_id", "recipient", "learner_ids", "send_at", "subject", "text", "html"], pl.String()
+        )
+        messages = pl.DataFrame(rows, {**schema, "send_at": pl.Datetime("us")}, orient="row")
+        # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
+        inert = messages.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
+        inert.write_csv(folder / "messages.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ", include_bom=True)
+        outbox_folder(home).parent.mkdir(exist_ok=True)
+        folder.replace(outbox_folder(home))
+    return messages.drop("text", "html")
