@@ -10,6 +10,7 @@ from pydantic.functional_validators import field_validator
 
 from learnloop.errors import UserError
 from learnloop.intake.settings import IntakeSettings
+from learnloop.pipeline.settings import OperationsSettings
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.settings import Section
 from learnloop_ml.habits.settings import HabitsSettings
@@ -55,6 +56,7 @@ class Settings(Section):
     churn: ChurnSettings = ChurnSettings()
     habits: HabitsSettings = HabitsSettings()
     outreach: OutreachSettings = OutreachSettings()
+    operations: OperationsSettings = OperationsSettings()
 
     @field_validator("timezone")
     @classmethod
