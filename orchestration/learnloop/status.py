@@ -34,6 +34,7 @@ class SavedChart(BaseModel):
     title: str
     reading: str
     figure_json: str
+    is_headline: bool = False
 
 
 class Status(BaseModel):

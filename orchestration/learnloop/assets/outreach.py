@@ -69,7 +69,7 @@ STEPS: list[Fit | Step] = [
         "plan_contacts",
         "Contact plan",
         reads=["learners", "learner_snapshots", "content", "messages", "log_freshness"],
-        optional_reads=[],
+        optional_reads=["recommendations"],
         writes=[
             Table(
                 "contact_plan",

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from learnloop.errors import UserError
 from learnloop.home import Home
-from learnloop.report.summary import print_summary
+from learnloop.report.summary import summary_lines
 
 
 def main(options: Namespace) -> int:
@@ -19,5 +19,5 @@ def main(options: Namespace) -> int:
         from learnloop.pipeline.run import run_pipeline
 
         statuses = run_pipeline(home, options.as_of, options.only, options.overrides, progress.print)
-    print_summary(home, statuses)
+    print("\n".join(summary_lines(home, statuses)))
     return int(any(status.state == "failed" for status in statuses))

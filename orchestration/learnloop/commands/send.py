@@ -10,7 +10,5 @@ def main(options: Namespace) -> int:
     outcomes = send_due(home, home.settings(options.overrides, options.config), datetime.now(UTC))
     print(f"Sent {outcomes['sent']}. {outcomes['waiting']} are not due yet.")
     if outcomes["deferred"] or outcomes["refused"]:
-        print(
-            f"The server put off {outcomes['deferred']}, to be tried again, and refused {outcomes['refused']}."
-        )
+        print(f"The server put off {outcomes['deferred']}, to be tried again, and refused {outcomes['refused']}.")
     return 0

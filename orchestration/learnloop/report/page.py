@@ -1,0 +1,51 @@
+"""`report.html`: one file that opens offline and names no learner."""
+
+import json
+
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from learnloop.files import write_text
+from learnloop.intake.snapshot import Snapshot
+from learnloop.report.headlines import changes, headlines, outreach_effect
+from learnloop.report.reader import reader
+from learnloop.report.wording import AREA_TITLES, scored, sentence, verdict
+from learnloop.status import read_statuses
+from learnloop.store import Store
+
+MOST_ROWS = 25
+
+
+def write_report(store: Store, snapshot: Snapshot) -> None:
+    """Show the results for the snapshot's day. What is left from another day stays out."""
+
+    read = reader(store)
+
+    def intake_table(name: str) -> pl.DataFrame:
+        path = store.path(name, is_output=True)
+        return pl.read_parquet(path, glob=False) if path.exists() else pl.DataFrame(schema=["table", "reason"])
+
+    statuses = [status for status in read_statuses(store.home) if status.as_of == snapshot.as_of]
+    files, rejected = intake_table("intake_files"), intake_table("rejected_rows")
+    templates = Environment(
+        loader=PackageLoader("learnloop.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters.update(sentence=sentence, verdict=verdict, scored=scored, from_json=json.loads)
+    page = templates.get_template("report.html").render(
+        as_of=snapshot.as_of,
+        headlines=headlines(read),
+        changes=changes(read, snapshot.as_of),
+        outreach=outreach_effect(read),
+        statuses=statuses,
+        areas=AREA_TITLES,
+        files=files.head(MOST_ROWS).to_dicts(),
+        more_files=max(len(files) - MOST_ROWS, 0),
+        rejections=rejected.group_by("table", "reason")
+        .len()
+        .sort("len", "table", "reason", descending=True)
+        .head(MOST_ROWS)
+        .rows(),
+        plotly=get_plotlyjs(),
+    )
+    write_text(store.home.report, page)

@@ -1,0 +1,21 @@
+from collections.abc import Callable
+
+import polars as pl
+
+from learnloop.errors import UserError
+from learnloop.store import Store
+
+Reader = Callable[[str], pl.LazyFrame | None]
+
+
+def reader(store: Store) -> Reader:
+    """For showing what there is: gives a published table, or None where it is absent or left from another day."""
+
+    def read(name: str) -> pl.LazyFrame | None:
+        try:
+            files = store.files(name)
+        except UserError:
+            return None
+        return pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else None
+
+    return read
