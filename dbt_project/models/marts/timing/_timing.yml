@@ -1,0 +1,58 @@
+models:
+  - name: return_examples
+    description: >
+      One row per learner and sampled morning, from the day after their first activity to a week before the as-of day,
+      however long they had been idle. `days_to_return` is 0 for activity on that day, and empty if none has come yet.
+    data_tests:
+      - grain: {name: return_examples_grain, arguments: {columns: [learner_id, day]}}
+
+  - name: return_features
+    description: >
+      What was known on the morning of each row of `return_examples`, and of every learner with earlier activity on the
+      as-of day and 14 days before it.
+    data_tests:
+      - grain: {name: return_features_grain, arguments: {columns: [learner_id, day]}}
+
+unit_tests:
+  - name: an_example_looks_ahead_from_a_morning_after_activity
+    model: return_examples
+    overrides: {vars: {as_of: "2024-03-12", timing_examples: 100}}
+    given:
+      - input: ref("learners")
+        rows: [{learner_id: back}, {learner_id: gone}, {learner_id: new}]
+      - input: ref("active_days")
+        rows:
+          - {learner_id: back, day: 2024-03-01}
+          - {learner_id: back, day: 2024-03-03}
+          - {learner_id: back, day: 2024-03-11}
+          - {learner_id: gone, day: 2024-03-04}
+          - {learner_id: new, day: 2024-03-05}
+    expect:
+      rows:
+        - {learner_id: back, day: 2024-03-02, days_to_return: 1}
+        - {learner_id: back, day: 2024-03-03, days_to_return: 0}
+        - {learner_id: back, day: 2024-03-04, days_to_return: 7}
+        - {learner_id: back, day: 2024-03-05, days_to_return: 6}
+        - {learner_id: gone, day: 2024-03-05, days_to_return: null}
+
+  - name: everyone_with_earlier_activity_is_scored_now_and_a_fortnight_ago
+    model: return_features
+    overrides: {vars: {as_of: "2024-03-20"}}
+    given:
+      - input: ref("learners")
+        rows:
+          - {learner_id: idle, signed_up_on: 2023-01-01}
+          - {learner_id: new, signed_up_on: 2024-03-06}
+          - {learner_id: never, signed_up_on: 2023-01-01}
+      - input: ref("active_days")
+        rows: [{learner_id: idle, day: 2023-03-20}, {learner_id: new, day: 2024-03-06}]
+      - input: ref("return_examples")
+        rows: [{learner_id: idle, day: 2024-03-06}, {learner_id: new, day: 2024-03-08}]
+      - {input: ref("learner_days"), rows: []}
+      - {input: ref("contract_states"), rows: []}
+    expect:
+      rows:
+        - {learner_id: idle, day: 2024-03-06, days_since_first_activity: 352}
+        - {learner_id: idle, day: 2024-03-20, days_since_first_activity: 366}
+        - {learner_id: new, day: 2024-03-08, days_since_first_activity: 2}
+        - {learner_id: new, day: 2024-03-20, days_since_first_activity: 14}

@@ -1,0 +1,97 @@
+"""The candidates for the probability of activity within 7 days. Each is fitted to rows with `is_active_7d`."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import lightgbm
+import numpy as np
+import polars as pl
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from learnloop_ml.core.calibration import Calibration, log_odds
+
+LABEL = "is_active_7d"
+NOT_FEATURES = ("learner_id", "day", "days_to_return", LABEL)
+TREES = {
+    "objective": "binary",
+    "learning_rate": 0.08,
+    "num_leaves": 12,
+    "min_data_in_leaf": 60,
+    "min_gain_to_split": 4,
+    "lambda_l2": 50,
+    "max_bin": 63,
+    "feature_fraction": 0.5,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+ROUNDS = 120
+
+
+class Classifier(Protocol):
+    def __call__(self, rows: pl.DataFrame) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class RecencyRule:
+    """The share who came back among those absent about as long, in bins that widen with the absence."""
+
+    shares: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame) -> Self:
+        bins = cls._bins(rows)
+        return cls((np.bincount(bins, rows[LABEL].to_numpy()) + 0.5) / (np.bincount(bins) + 1))
+
+    def __call__(self, rows: pl.DataFrame) -> np.ndarray:
+        return self.shares[np.minimum(self._bins(rows), len(self.shares) - 1)]
+
+    @staticmethod
+    def _bins(rows: pl.DataFrame) -> np.ndarray:
+        return (2 * np.log2(rows["days_since_activity"].to_numpy())).astype(int)
+
+
+@dataclass(frozen=True)
+class CalibratedHawkes:
+    calibration: Calibration
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame) -> Self:
+        return cls(Calibration.fit(rows[LABEL], rows["hawkes_p_return"]))
+
+    def __call__(self, rows: pl.DataFrame) -> np.ndarray:
+        return self.calibration(rows["hawkes_p_return"])
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    """Trees that correct a logistic regression, which carries a short log and absences longer than any yet seen."""
+
+    weights: np.ndarray
+    intercept: float
+    booster: lightgbm.Booster
+    features: list[str]
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame, seed: int) -> Self:
+        outcomes, smooth = rows[LABEL].to_numpy(), _smooth_features(rows)
+        line = LogisticRegression(C=0.1, solver="newton-cholesky").fit(smooth, outcomes)
+        features = [name for name in rows.columns if name not in NOT_FEATURES]
+        data = lightgbm.Dataset(_matrix(rows, features), outcomes, init_score=line.decision_function(smooth))
+        return cls(line.coef_[0], line.intercept_[0], lightgbm.train(TREES | {"seed": seed}, data, ROUNDS), features)
+
+    def __call__(self, rows: pl.DataFrame) -> np.ndarray:
+        correction = np.asarray(self.booster.predict(_matrix(rows, self.features), raw_score=True))
+        return expit(self.intercept + _smooth_features(rows) @ self.weights + correction)
+
+
+def _matrix(rows: pl.DataFrame, names: list[str]) -> np.ndarray:
+    return rows.select(pl.col(names).cast(pl.Float32)).to_numpy()
+
+
+def _smooth_features(rows: pl.DataFrame) -> np.ndarray:
+    counts = ["past_active_days", "events_7d", "events_30d", "usage_stock", "days_since_first_activity"]
+    logs = np.log(_matrix(rows, ["hawkes_base_rate", "days_since_activity"]))
+    return np.column_stack([log_odds(rows["hawkes_p_return"]), logs, np.log1p(_matrix(rows, counts))])

@@ -1,0 +1,118 @@
+"""Who will be active in the next 7 days, by whichever model does best on later days."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.core.calibration import Calibration
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
+from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.timing.classifiers import LABEL, BoostedTrees, CalibratedHawkes, Classifier, RecencyRule
+from learnloop_ml.timing.settings import TimingSettings
+from learnloop_ml.timing.snapshots import Anchored, daily_log
+
+WEEK = timedelta(7)
+LEVELS = ["dormant", "low", "medium", "high"]
+FEWEST_OF_EACH_OUTCOME = 20
+KEYS = ["learner_id", "day"]
+
+
+@dataclass(frozen=True)
+class Reengagement:
+    hawkes: Anchored
+    classifier: Classifier
+    settings: TimingSettings
+    to_return_days: Calibration | None = None
+    """From the probability for 7 days to that for `return_days`. None while the log is shorter than those."""
+
+    def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
+        rows = tables["return_features"].filter(pl.col("day").is_in([as_of, as_of - 2 * WEEK])).collect()
+        rows = self.hawkes.features(daily_log(tables), rows)
+        scored = rows.select(*KEYS, p_active_7d=self.classifier(rows))
+        before = scored.filter(pl.col("day") < as_of).select("learner_id", p_active_7d_before="p_active_7d")
+        now = scored.filter(day=as_of).join(before, on="learner_id", how="left", maintain_order="left")
+        chances, settings = now["p_active_7d"].to_numpy(), self.settings
+        levels = np.digitize(chances, [settings.low_from, settings.medium_from, settings.high_from])
+        table = now.select(
+            "learner_id",
+            "p_active_7d",
+            "p_active_7d_before",
+            engagement_level=pl.Series(LEVELS).gather(levels),
+            p_return=pl.Series(self._p_return(chances), nan_to_null=True),
+        )
+        return {"reengagement": table}
+
+    def _p_return(self, within_week: np.ndarray) -> np.ndarray:
+        if self.settings.return_days == WEEK.days:
+            return within_week
+        if not self.to_return_days:
+            return np.full(len(within_week), np.nan)
+        bound = np.maximum if self.settings.return_days > WEEK.days else np.minimum
+        return bound(self.to_return_days(within_week), within_week)
+
+
+def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> Report:
+    """Reads `active_days`, `return_examples` and `return_features`."""
+    log = daily_log(tables)
+    rows = tables["return_examples"].join(tables["return_features"], on=KEYS, maintain_order="left").collect()
+    if rows.is_empty():
+        raise NotEnoughData("it needs at least 8 days of sessions or launches")
+    hawkes = Anchored.fit(log, seed)
+    rows = hawkes.features(log, rows).with_columns(_returned_within(WEEK.days).alias(LABEL))
+
+    # Training stops a week before the held-out mornings, so that its labels were known by then.
+    last_day = as_of - WEEK
+    cut = last_day - timedelta(min((last_day - log.events_by_day["day"][0]).days // 6, 27))
+    early, late = rows.filter(pl.col("day") <= cut - WEEK), rows.filter(pl.col("day") >= cut)
+    winner = "boosted_trees" if _has_both_outcomes(rows) else "calibrated_hawkes"
+    candidates, trial, shown = [Candidate(winner, {})], None, {}
+    notes = ["The log is too short or too even to compare models on later days."]
+    if len(late) and _has_both_outcomes(early):
+        fitted = {name: _fit(name, early, seed) for name in ("calibrated_hawkes", "boosted_trees", "recency_rule")}
+        predicted = {name: classifier(late) for name, classifier in fitted.items()}
+        candidates = [Candidate(name, probability_metrics(late[LABEL], each)) for name, each in predicted.items()]
+        winner = min(candidates, key=lambda candidate: candidate.metrics["log_loss"]).name
+
+        def judge(other: Model) -> float:
+            rival = cast(Reengagement, other)
+            return log_loss(late[LABEL], rival.classifier(rival.hawkes.features(log, late)))
+
+        trial = Trial(Reengagement(hawkes, fitted[winner], settings), judge)
+        shown = {"calibration": calibration_table(late[LABEL], predicted[winner])}
+        notes = [f"Models were compared on {len(late):,} mornings of single learners, from {cut} to {last_day}."]
+
+    classifier = _fit(winner, rows, seed)
+    to_return_days = None
+    if len(known := rows.filter(pl.col("day") <= as_of - timedelta(settings.return_days))):
+        returned = known.select(_returned_within(settings.return_days)).to_series()
+        to_return_days = Calibration.fit(returned, classifier(known))
+    return Report(
+        model=Reengagement(hawkes, classifier, settings, to_return_days),
+        metric="log_loss",
+        higher_is_better=False,
+        candidates=candidates,
+        winner=winner,
+        baseline="recency_rule" if trial else None,
+        trial=trial,
+        parameters={"examples": len(rows), **hawkes.fits[-1].parameters()},
+        tables=shown,
+        notes=notes,
+    )
+
+
+def _returned_within(days: int) -> pl.Expr:
+    return (pl.col("days_to_return") < days).fill_null(False)
+
+
+def _has_both_outcomes(rows: pl.DataFrame) -> bool:
+    return min(rows[LABEL].sum(), (~rows[LABEL]).sum()) >= FEWEST_OF_EACH_OUTCOME
+
+
+def _fit(name: str, rows: pl.DataFrame, seed: int) -> Classifier:
+    if name == "boosted_trees":
+        return BoostedTrees.fit(rows, seed)
+    return RecencyRule.fit(rows) if name == "recency_rule" else CalibratedHawkes.fit(rows)
