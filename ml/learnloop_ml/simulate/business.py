@@ -1,5 +1,6 @@
 """A simulated children's learning subscription, as the input tables. Wins on it show correctness, not quality."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -27,8 +28,15 @@ class Business:
             table.write_parquet(folder / f"{name}.parquet")
 
 
-def simulate(learners: int, as_of: date, days: int = 730, seed: int = 0, truth: Truth = Truth()) -> Business:  # noqa: B008
-    """The logs of the `days` days before `as_of`."""
+def simulate(
+    learners: int,
+    as_of: date,
+    days: int = 730,
+    seed: int = 0,
+    truth: Truth = Truth(),  # noqa: B008
+    campaign: Callable[[pl.DataFrame], pl.Series] | None = None,
+) -> Business:
+    """The logs of the `days` days before `as_of`. `campaign` picks, from the learners table, who may get messages."""
     rng, start = np.random.default_rng(seed), as_of - timedelta(days)
     calendar = pl.date_range(start, as_of, closed="left", eager=True)
 
@@ -40,6 +48,19 @@ def simulate(learners: int, as_of: date, days: int = 730, seed: int = 0, truth: 
 
     learner_id = _named("L", "learner").alias("learner_id")
     people, catalogue = draw_people(learners, days, truth, rng), build_catalogue()
+    learner_table = people.select(
+        learner_id,
+        signed_up_at=dated("first_day"),
+        household_id=_named("H", "household"),
+        age="age",
+        program=pl.col("favourite_subject").replace_strict({1: "reading"}, default="maths and science"),
+        country="country",
+        timezone="timezone",
+        trial_ends_at=dated("first_day") + timedelta(truth.trial_days),
+        contact_email=pl.format("family{}@example.com", "household"),
+        contact_allowed="contact_allowed",
+    )
+    people = people.with_columns(in_campaign=campaign(learner_table) & people["contact_allowed"] if campaign else False)
     history = History(people, calendar, truth, rng)
     active = history.active_days()
     visits = draw_visits(people[active["learner"]].with_columns(date=calendar[active["day"]]), truth, rng)
@@ -48,18 +69,7 @@ def simulate(learners: int, as_of: date, days: int = 730, seed: int = 0, truth: 
     )
 
     tables = {
-        "learners": people.select(
-            learner_id,
-            signed_up_at=dated("first_day"),
-            household_id=_named("H", "household"),
-            age="age",
-            program=pl.col("favourite_subject").replace_strict({1: "reading"}, default="maths and science"),
-            country="country",
-            timezone="timezone",
-            trial_ends_at=dated("first_day") + timedelta(truth.trial_days),
-            contact_email=pl.format("family{}@example.com", "household"),
-            contact_allowed="contact_allowed",
-        ),
+        "learners": learner_table,
         "contracts": history.terms().select(
             learner_id,
             plan=plan_names,
@@ -89,6 +99,15 @@ def simulate(learners: int, as_of: date, days: int = 730, seed: int = 0, truth: 
         .filter(pl.col("day") < days)
         .select(learner_id, other_id=_named("L", "other"), created_at=dated("day")),
     }
+    if campaign:
+        messages, sent_at = history.messages(), dated("day").cast(pl.Datetime("us")) + timedelta(hours=7)
+        luck = pl.lit(rng.random(len(messages)))
+        tables["messages"] = messages.select(
+            learner_id,
+            sent_at=sent_at,
+            opened_at=pl.when(luck < truth.open_chance).then(sent_at + timedelta(hours=2)),
+            clicked_at=pl.when(luck < truth.open_chance * truth.click_chance).then(sent_at + timedelta(hours=3)),
+        )
     return Business(tables, truth, people.with_columns(learner_id).drop("learner"))
 
 

@@ -26,9 +26,11 @@ class History:
             people[name].to_numpy() for name in ("first_day", "household", "motivation", "loyalty")
         )
         count = len(people)
+        self._in_campaign = people["in_campaign"].to_numpy()
         self._access_until = self._first_day + truth.trial_days
         self._stock, self._days_active = np.zeros(count), np.zeros(count)
-        self._last_active, self._next_start, self._sibling_left, self._plan = np.full((4, count), NEVER)
+        self._last_active, self._next_start, self._sibling_left, self._plan, self._messaged = np.full((5, count), NEVER)
+        self._messages: list[pl.DataFrame] = []
         self._active: list[pl.DataFrame] = []
         self._terms: list[pl.DataFrame] = []
         self._requests: list[pl.DataFrame] = []
@@ -39,6 +41,9 @@ class History:
 
     def active_days(self) -> pl.DataFrame:
         return pl.concat(self._active)
+
+    def messages(self) -> pl.DataFrame:
+        return pl.concat(self._messages)
 
     def terms(self) -> pl.DataFrame:
         return pl.concat(self._terms).join(
@@ -51,6 +56,11 @@ class History:
     def _study(self, day: int) -> None:
         truth = self._truth
         learners = np.flatnonzero((self._first_day <= day) & (day < self._access_until))
+        is_mailing_day = self._calendar[day].weekday() == 0 and day >= len(self._calendar) - truth.campaign_days
+        recipients = learners[self._in_campaign[learners] & is_mailing_day]
+        self._messaged[recipients] = day
+        self._messages.append(pl.DataFrame({"learner": recipients, "day": np.full(len(recipients), day)}))
+
         tenure = day - self._first_day[learners]
         chance = expit(
             truth.session_base
@@ -58,6 +68,7 @@ class History:
             + truth.habit(self._stock[learners])
             + truth.absence(day - self._last_active[learners])
             + truth.fading(tenure)
+            + truth.message_effect * (day - self._messaged[learners] < 3)
             + truth.weekday_effects[self._calendar[day].weekday()]
         )
         active = self._chosen(learners, np.where(tenure == 0, 1, chance))

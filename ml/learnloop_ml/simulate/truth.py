@@ -50,6 +50,14 @@ class Truth:
     late_renewal_share: float = 0.08
     daily_comeback_chance: float = 0.0004
 
+    campaign_days: int = 180
+    """A campaign writes every Monday of these last days to its learners who have access."""
+    message_effect: float = 0.6
+    """On a session, from that Monday to the Wednesday."""
+    open_chance: float = 0.35
+    click_chance: float = 0.2
+    """Once a message is open."""
+
     def habit(self, stock: np.ndarray) -> np.ndarray:
         return self.stock_effect * -np.expm1(-stock / self.stock_scale)
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from learnloop.commands import run
 from learnloop.errors import UserError
 from learnloop.home import Home
+from learnloop_ml.outreach.holdout import assign_arms
 from learnloop_ml.simulate.business import simulate
 
 
@@ -14,6 +15,11 @@ def main(options: Namespace) -> int:
     data = home.root / "demo_data"
     if home.record().data not in (None, data):
         raise UserError(f"{home.root} holds the results for {home.data()}, so give the demo another --home.")
-    seed = home.settings(options.overrides, options.config).seed
-    simulate(options.learners, datetime.now(UTC).date(), seed=seed).write(data)
+    settings = home.settings(options.overrides, options.config)
+    simulate(
+        options.learners,
+        datetime.now(UTC).date(),
+        seed=settings.seed,
+        campaign=lambda learners: assign_arms(learners, settings.outreach)["arm"] == "treatment",
+    ).write(data)
     return run.main(Namespace(**vars(options), data=data, as_of=None, only=[]))
