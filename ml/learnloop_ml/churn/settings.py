@@ -1,5 +1,16 @@
+from pydantic import Field
+
 from learnloop_ml.core.settings import Section
 
 
 class ChurnSettings(Section):
     """Who will leave, and why."""
+
+    min_outcomes: int = Field(30, ge=5)
+    """With fewer learners than this on either side of an outcome, everyone gets the base rate."""
+    max_rows: int = Field(150_000, ge=1000)
+    """Each risk model learns from a sample of at most about this many snapshots."""
+    network_width: int = Field(32, ge=4)
+    """The size of each LSTM's state."""
+    network_steps: int = Field(300, ge=0)
+    """The most batches that the LSTMs train on. 0 leaves them out, and with them the inferred type."""

@@ -1,5 +1,95 @@
 """Who will leave, and why."""
 
-from learnloop.steps import Fit, Step
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-STEPS: list[Fit | Step] = []
+from learnloop.pictures.churn import revenue_charts, risk_charts
+from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Report
+
+if TYPE_CHECKING:
+    from learnloop_ml.churn.subscribers import Question
+
+OTHER_MODELS = ["retention_snapshots"]
+
+
+def _subscriber_fit(question: "Question", title: str, description: str) -> Fit:
+    def run(inputs: Inputs) -> Report:
+        from learnloop_ml.churn.subscribers import fit_subscribers
+
+        return fit_subscribers(inputs, question, inputs.settings.churn, inputs.settings.seed)
+
+    reads = ["subscriber_snapshots", "snapshot_labels", "trial_summaries"]
+    return Fit(f"{question}_model", title, description, reads, run, lambda fit: risk_charts(fit, title), OTHER_MODELS)
+
+
+def _fit_new_learners(inputs: Inputs) -> Report:
+    from learnloop_ml.churn.new_learners import fit_new_learners
+
+    return fit_new_learners(inputs, inputs.settings.churn, inputs.settings.seed)
+
+
+def _score_subscribers(inputs: Inputs) -> Result:
+    from learnloop_ml.churn.subscribers import subscriber_risk
+
+    scored = {}
+    for question in ("renewal", "early_exit"):
+        with suppress(NotEnoughData):
+            scored |= inputs.predict(f"{question}_model")
+    risk = subscriber_risk(inputs, inputs.as_of, scored)
+    unknown = risk["p_leave_30d"].null_count()
+    notes = [f"{unknown:,} subscribers have no 30-day risk, as no outcome like theirs is known yet."] if unknown else []
+    return Result({"subscriber_risk": risk}, notes=notes, charts=revenue_charts(risk))
+
+
+def _score_trials(inputs: Inputs) -> Result:
+    from learnloop_ml.churn.subscribers import trial_conversion
+
+    return Result({"trial_conversion": trial_conversion(inputs, inputs.as_of, inputs.predict("trial_model"))})
+
+
+STEPS: list[Fit | Step] = [
+    _subscriber_fit("renewal", "Not renewing", "The risk of not renewing when the paid time ends."),
+    _subscriber_fit("early_exit", "Leaving early", "The risk of leaving within 30 days, other than at a due renewal."),
+    _subscriber_fit("trial", "Trial conversion", "The chance that a trial becomes a subscription."),
+    Fit(
+        "new_learner_model",
+        "New-learner churn",
+        "The risk of no activity on days 8 to 14, and the learner's likely type.",
+        ["new_learner_snapshots", "new_learner_labels"],
+        _fit_new_learners,
+        lambda fit: risk_charts(fit, "New-learner churn"),
+        ["learner_types"],
+    ),
+    Step(
+        "score_subscribers",
+        "Subscribers at risk",
+        ["renewal_model", "early_exit_model", "subscriber_snapshots"],
+        [
+            Table(
+                "subscriber_risk",
+                "The risks of each learner in an undecided spell, with reasons and the revenue at risk.",
+                ["learner_id"],
+                ["p_leave_30d", "p_not_renew"],
+            )
+        ],
+        _score_subscribers,
+        OTHER_MODELS,
+    ),
+    Step(
+        "score_trials",
+        "Trials likely to convert",
+        ["trial_model", "subscriber_snapshots"],
+        [Table("trial_conversion", "The chance that each running trial converts.", ["learner_id"], ["p_convert"])],
+        _score_trials,
+        OTHER_MODELS,
+    ),
+    Step(
+        "score_new_learners",
+        "New learners at risk",
+        ["new_learner_model", "new_learner_snapshots"],
+        [Table("new_learner_risk", "The risk of each sign-up of the last 7 days.", ["learner_id"], ["p_churn"])],
+        lambda inputs: Result(inputs.predict("new_learner_model")),
+    ),
+]

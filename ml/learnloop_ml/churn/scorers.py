@@ -1,0 +1,126 @@
+"""Models that turn feature rows into log-odds.
+
+Training rows have `happened`, and a `weight` that is scaled so that each learner's outcome counts about once, however
+many snapshots show it. Penalties are in those units, so the same defaults suit small and large data.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import lightgbm
+import numpy as np
+import polars as pl
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+
+from learnloop_ml.churn.encoding import Encoding, Scaling
+from learnloop_ml.core.calibration import log_odds
+
+
+class Scorer(Protocol):
+    def log_odds(self, rows: pl.DataFrame) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class BaseRate:
+    rate: float
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame, prior: float = 0.5) -> Self:
+        """One imagined outcome at `prior` keeps a short record from giving certainty."""
+        return cls((float(rows["weight"].dot(rows["happened"].cast(float)) or 0) + prior) / (rows["weight"].sum() + 1))
+
+    def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
+        return np.full(len(rows), logit(self.rate))
+
+
+@dataclass(frozen=True)
+class Logistic:
+    scaling: Scaling
+    means: np.ndarray
+    slopes: np.ndarray
+    intercept: float
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame, features: Sequence[str], prior_variance: float = 2) -> Self:
+        """`prior_variance` is shared among the features, so each is shrunk harder where there are many."""
+        scaling = Scaling.fit(rows, features)
+        design, weights = scaling(rows), rows["weight"].to_numpy()
+        means = np.average(design, axis=0, weights=weights)
+        # Flags are not standardised, and a level can matter more than one of many overlapping measures.
+        stretch = np.where(np.arange(len(means)) < np.count_nonzero(scaling.spread), 1, 3)
+        fitted = LogisticRegression(C=prior_variance / len(means), solver="newton-cholesky")
+        fitted.fit((design - means) * stretch, rows["happened"].to_numpy(), weights)
+        return cls(scaling, means, fitted.coef_[0] * stretch, float(fitted.intercept_[0]))
+
+    def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
+        return (self.scaling(rows) - self.means) @ self.slopes + self.intercept
+
+
+BOOSTING = {
+    "num_iterations": 150,
+    "learning_rate": 0.05,
+    "num_leaves": 12,
+    "feature_fraction": 0.4,
+    "min_sum_hessian_in_leaf": 3,
+    "lambda_l2": 20,
+    "extra_trees": True,
+}
+FOREST = {
+    "boosting": "rf",
+    "objective": "regression",
+    "num_iterations": 60,
+    "num_leaves": 96,
+    "bagging_fraction": 0.5,
+    "bagging_freq": 1,
+    "feature_fraction_bynode": 0.25,
+    "min_sum_hessian_in_leaf": 10,
+}
+
+
+@dataclass(frozen=True)
+class Trees:
+    """LightGBM, boosted or as a random forest whose trees average the outcome."""
+
+    encoding: Encoding
+    booster: lightgbm.Booster
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame, features: Sequence[str], seed: int, shape: dict[str, Any] = BOOSTING) -> Self:
+        encoding = Encoding.fit(rows, features)
+        parameters = {
+            "objective": "binary",
+            "max_bin": 63,
+            "min_data_in_leaf": 5,
+            "max_cat_to_onehot": 8,
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbose": -1,
+        }
+        data = lightgbm.Dataset(
+            encoding.codes(rows),
+            rows["happened"].to_numpy(),
+            weight=rows["weight"].to_numpy(),
+            categorical_feature=[encoding.names.index(name) for name in encoding.levels],
+        )
+        return cls(encoding, lightgbm.train(parameters | shape, data))
+
+    def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
+        return log_odds(np.clip(self.booster.predict(self.encoding.codes(rows)), 1e-4, 1 - 1e-4))
+
+    def contributions(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """What each feature adds to each row's log-odds, against the average row."""
+        values = np.asarray(self.booster.predict(self.encoding.codes(rows), pred_contrib=True))
+        return pl.DataFrame(values[:, :-1], self.encoding.names, orient="row")
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The mean of several models' log-odds."""
+
+    members: Sequence[Scorer]
+
+    def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
+        return np.mean([member.log_odds(rows) for member in self.members], axis=0)

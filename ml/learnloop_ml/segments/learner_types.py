@@ -1,0 +1,174 @@
+"""Learner types from the first 14 days, and the moves between them in later fortnights."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Candidate, Report, Tables
+from learnloop_ml.segments.clustering import Clustering
+from learnloop_ml.segments.naming import TypeName, matched_names, name_types
+from learnloop_ml.segments.settings import SegmentsSettings
+from learnloop_ml.segments.shapes import shape_parameters
+from learnloop_ml.segments.words import INACTIVE
+
+DAYS = 14
+MIN_LEARNERS = 50
+CHUNK_LEARNERS = 200_000
+
+
+class Fortnight:
+    """The daily series of some learners in their nth fortnight."""
+
+    def __init__(self, days: pl.LazyFrame, learner_ids: pl.Series, number: int = 1) -> None:
+        self._count = len(learner_ids)
+        places = learner_ids.to_frame("learner_id").with_row_index("row").lazy()
+        self._rows = (
+            days.with_columns(pl.col("day_number") - 1 - DAYS * (number - 1))
+            .filter(pl.col("day_number").is_between(0, DAYS - 1))
+            .join(places, "learner_id")
+            .drop("learner_id")
+            .collect()
+        )
+        self.names = [name for name in self._rows.columns if name not in ("row", "day_number")]
+
+    def series(self, name: str) -> np.ndarray:
+        """(learner, day); all zeros for a series that the logs no longer have."""
+        values = np.zeros((self._count, DAYS), np.float32)
+        if name in self.names:
+            values[self._rows["row"].to_numpy(), self._rows["day_number"].to_numpy()] = self._rows[name].to_numpy()
+        return values
+
+    def shapes(self, names: Sequence[str]) -> Iterator[np.ndarray]:
+        return (shape_parameters(self.series(name)) for name in names)
+
+
+@dataclass(frozen=True)
+class TypeModel:
+    series: list[str]
+    clustering: Clustering
+    names: list[TypeName]
+    fortnights: int
+
+    def memberships(self, fortnight: Fortnight) -> np.ndarray:
+        return self.clustering.memberships(fortnight.shapes(self.series))
+
+    def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
+        """A later fortnight gets the type of the new learners that it resembles, or `Inactive`."""
+        learners = _typeable(tables).with_columns(fortnights=(as_of - pl.col("signed_up_on")).dt.total_days() // DAYS)
+        first, *later = (
+            self._assign(tables, learners.filter(pl.col("fortnights") >= number)["learner_id"], number)
+            for number in range(1, self.fortnights + 1)
+        )
+        history = pl.concat([first, *later]).drop("memberships")
+        types = first.drop("fortnight").hstack(learners.select("has_churned"))
+        return {
+            "learner_types": types,
+            "learner_type_history": history,
+            "type_summary": self._summary(types),
+            "type_moves": _moves(history),
+        }
+
+    def _assign(self, tables: Tables, learner_ids: pl.Series, number: int) -> pl.DataFrame:
+        names, parts = [each.name for each in self.names], []
+        for start in range(0, max(len(learner_ids), 1), CHUNK_LEARNERS):
+            chunk = learner_ids.slice(start, CHUNK_LEARNERS)
+            fortnight = Fortnight(tables["new_learner_days"], chunk, number)
+            memberships, active_days = self.memberships(fortnight), fortnight.series("active").sum(axis=1)
+            labels = np.where((active_days == 0) & (number > 1), len(names), memberships.argmax(axis=1))
+            parts.append(
+                chunk.to_frame().with_columns(
+                    fortnight=pl.lit(number),
+                    learner_type=pl.Series([*names, INACTIVE]).gather(labels),
+                    active_days=active_days.astype(np.int32),
+                    memberships=pl.DataFrame(
+                        dict(zip(names, memberships.T.astype(np.float32), strict=True))
+                    ).to_struct(),
+                )
+            )
+        return pl.concat(parts)
+
+    def _summary(self, types: pl.DataFrame) -> pl.DataFrame:
+        return (
+            types.group_by("learner_type")
+            .agg(
+                learners=pl.len(),
+                share=pl.len() / len(types),
+                active_days=pl.col("active_days").mean(),
+                churn_rate=pl.col("has_churned").mean(),
+            )
+            .sort("active_days", "learner_type", descending=True)
+        )
+
+
+def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previous: TypeModel | None = None) -> Report:
+    """Types that match those of `previous` keep their names."""
+    learner_ids = _typeable(tables)["learner_id"]
+    if len(learner_ids) < MIN_LEARNERS:
+        raise NotEnoughData(f"it needs sessions or launches, and {MIN_LEARNERS} learners whose first 14 days are over")
+    if len(learner_ids) > settings.max_learners:
+        learner_ids = learner_ids.sample(settings.max_learners, seed=seed)
+    fortnight = Fortnight(tables["new_learner_days"], learner_ids)
+    series = _informative(fortnight)
+    shapes = list(fortnight.shapes(series))
+    clustering = Clustering.fit(shapes, settings.max_types, seed)
+
+    labels = clustering.memberships(shapes).argmax(axis=1)
+    members = labels == np.arange(len(clustering.combined.centres))[:, None]
+    shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    profiles = {name: shares @ fortnight.series(name) for name in series}
+    kept = {}
+    if previous:
+        old_labels = previous.memberships(fortnight).argmax(axis=1)
+        kept = matched_names(labels, old_labels, previous.names, profiles["active"].sum(axis=1))
+    names = name_types(profiles, kept)
+
+    silhouettes = clustering.combined.silhouettes
+    return Report(
+        TypeModel(series, clustering, names, settings.fortnights),
+        metric="silhouette",
+        higher_is_better=True,
+        candidates=[Candidate(f"{count}_types", {"silhouette": value}) for count, value in silhouettes.items()],
+        winner=f"{max(silhouettes, key=silhouettes.__getitem__)}_types",
+        baseline=None,
+        parameters={"learners": len(learner_ids)}
+        | {
+            f"clusters_{name}": len(step.clusters.centres)
+            for name, step in zip(series, clustering.by_series, strict=True)
+        },
+        tables={
+            "type_profiles": pl.DataFrame(
+                {"learner_type": each.name, "series": name, "day_number": day + 1, "mean": profile[number, day]}
+                for number, each in enumerate(names)
+                for name, profile in profiles.items()
+                for day in range(DAYS)
+            )
+        },
+    )
+
+
+def _typeable(tables: Tables) -> pl.DataFrame:
+    return tables["new_learner_labels"].drop_nulls("has_churned").collect()
+
+
+def _informative(fortnight: Fortnight) -> list[str]:
+    """Without the series that the logs lack, and those that only repeat another."""
+    distinct = {fortnight.series("active").tobytes(): "active"}
+    for name in fortnight.names:
+        if (values := fortnight.series(name)).any():
+            distinct.setdefault(values.tobytes(), name)
+    return list(distinct.values())
+
+
+def _moves(history: pl.DataFrame) -> pl.DataFrame:
+    before = history.select("learner_id", pl.col("fortnight") + 1, from_type="learner_type")
+    return (
+        history.join(before, ["learner_id", "fortnight"])
+        .group_by("fortnight", "from_type", to_type="learner_type")
+        .agg(learners=pl.len())
+        .with_columns(share=pl.col("learners") / pl.col("learners").sum().over("fortnight", "from_type"))
+        .sort("fortnight", "from_type", "to_type")
+    )

@@ -1,0 +1,9 @@
+"""The words that tables and charts share."""
+
+INACTIVE = "Inactive"
+"""Stands in for the type in a later fortnight without activity."""
+
+
+def series_words(series: str) -> str:
+    known = {"active": "active days", "friend_density": "links among friends", "core_share": "well-connected friends"}
+    return known.get(series, series.removeprefix("measure_").replace("_", " "))

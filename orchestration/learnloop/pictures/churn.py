@@ -1,0 +1,93 @@
+"""Charts of the risk models."""
+
+import polars as pl
+
+from learnloop.charts import (
+    BASELINE_COLOUR,
+    COLOURS,
+    Chart,
+    calibration_chart,
+    candidates_chart,
+    figure,
+    label,
+    words,
+)
+from learnloop_ml.core.report import Report
+
+MAX_PLANS = 12
+
+
+def risk_charts(report: Report, title: str) -> list[Chart]:
+    """None where there were no later days to compare on."""
+    if "calibration" not in report.tables:
+        return []
+    charts = [
+        candidates_chart(report, f"{title}: the models"),
+        _top_tenth(report, title),
+        calibration_chart(report.tables["calibration"], f"{title}: calibration"),
+    ]
+    if "by_days_observed" in report.tables:
+        charts.append(_ladder(report))
+    if "type_accuracy" in report.tables:
+        charts.append(_type_accuracy(report.tables["type_accuracy"]))
+    return charts
+
+
+def revenue_charts(risk: pl.DataFrame) -> list[Chart]:
+    priced = risk.drop_nulls("revenue_at_risk")
+    if priced.is_empty():
+        return []
+    totals = (
+        priced.group_by("plan").agg(pl.col("revenue_at_risk").sum()).sort("revenue_at_risk", "plan").tail(MAX_PLANS)
+    )
+    drawn = figure("revenue at risk").update_layout(
+        barmode="stack", height=140 + 32 * len(totals), yaxis_type="category"
+    )
+    for name, asked in [("has not asked to cancel", False), ("has asked to cancel", True)]:
+        amounts = [
+            priced.filter(plan=plan, has_asked_to_cancel=asked)["revenue_at_risk"].sum() for plan in totals["plan"]
+        ]
+        drawn.add_bar(x=amounts, y=[label(plan) for plan in totals["plan"]], name=name, orientation="h")
+    return [
+        Chart("Revenue at risk", "Each bar adds up a plan's prices, each weighted by the risk of losing it.", drawn)
+    ]
+
+
+def _top_tenth(report: Report, title: str) -> Chart:
+    colours = {"base_rate": BASELINE_COLOUR, str(report.baseline): BASELINE_COLOUR, report.winner: COLOURS[1]}
+    metrics = [report.candidate(name).metrics for name in colours]
+    drawn = figure("precision in the top tenth").update_layout(height=190, xaxis_tickformat=".0%")
+    drawn.add_bar(
+        x=[each["top_tenth_precision"] for each in metrics],
+        y=[words(name) for name in colours],
+        text=[f"{each['top_tenth_precision']:.0%}, lift {each['top_tenth_lift']:.2f}" for each in metrics],
+        orientation="h",
+        marker_color=list(colours.values()),
+    )
+    reading = "Each bar shows how often it came true for the tenth of learners that the model ranked highest."
+    return Chart(f"{title}: the top tenth", reading, drawn)
+
+
+def _ladder(report: Report) -> Chart:
+    drawn = figure("days observed", "AUC").update_layout(height=460)
+    scores = report.tables["by_days_observed"].filter(pl.col("model") != "base_rate")
+    for (name,), days in scores.group_by("model", maintain_order=True):
+        line = {"color": BASELINE_COLOUR, "dash": "dot"} if name == report.baseline else {}
+        drawn.add_scatter(
+            x=days["days_observed"].to_list(),
+            y=days["auc"].to_list(),
+            name=words(name),
+            mode="lines",
+            line=line | {"width": 4 if name == report.winner else 1.5},
+        )
+    reading = "On later sign-ups, a higher line tells leavers from stayers better, and the thick one is published."
+    return Chart("New-learner churn by days observed", reading, drawn)
+
+
+def _type_accuracy(accuracy: pl.DataFrame) -> Chart:
+    drawn = figure("days observed", "type guessed right").update_layout(yaxis_tickformat=".0%", yaxis_range=[0, 1.02])
+    days = accuracy["days_observed"].to_list()
+    drawn.add_scatter(x=days, y=accuracy["accuracy"].to_list(), name="attention weights")
+    line = {"color": BASELINE_COLOUR, "dash": "dot"}
+    drawn.add_scatter(x=days, y=accuracy["commonest_share"].to_list(), name="commonest type", mode="lines", line=line)
+    return Chart("How early the type shows", "The gap between the lines is what the first days reveal.", drawn)
