@@ -96,7 +96,7 @@ def tabular_entrants(rows: pl.DataFrame, features: Sequence[str], seed: int) -> 
 def hold_contest(
     rows: pl.DataFrame, entrants_for: Callable[[pl.DataFrame], Entrants], settings: ChurnSettings, seed: int
 ) -> Contest:
-    """`rows` has the features, `happened`, `outcome` (the same for all snapshots of one), `opens_on` and `closes_on`."""
+    """`rows` has the features, `happened`, `outcome` (shared by all snapshots of one), `opens_on` and `closes_on`."""
     training = weighted_sample(rows, settings.max_rows, seed)
     base_rate, nothing = BaseRate.fit(training), rows.clear()
     if (rarer := rarer_outcomes(rows)) < settings.min_outcomes:

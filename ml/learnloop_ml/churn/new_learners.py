@@ -38,7 +38,7 @@ class NewLearnerModel:
 
 
 def fit_new_learners(tables: Tables, settings: ChurnSettings, seed: int = 0) -> Report:
-    """Compare the whole ladder on the latest sign-ups. Types span the week that defines churn, so they are only targets."""
+    """Compare the whole ladder on the latest sign-ups. Types span the week of churn, so they are only targets."""
     labels = tables["new_learner_labels"].drop_nulls("has_churned").collect()
     if labels.is_empty():
         raise NotEnoughData("it needs sessions or launches, and a learner who signed up 14 days ago or more")

@@ -54,7 +54,7 @@ THEMES: list[tuple[str, pl.Expr]] = [
     ("^days_since_request", pl.format("asked to cancel {} ago", _count("days_since_request", "day"))),
     ("^(tenure_days|spell_days)", pl.format("signed up {} ago", _count("tenure_days", "day"))),
     ("^days_observed", pl.format("signed up {} ago", _count("days_observed", "day"))),
-    ("^days_left", _TIME_LEFT),
+    ("^(days_left|contract_state)", _TIME_LEFT),
     ("^(retention_|terms_in|past_terms|spell_number)", _count("terms_in_spell", "term") + " paid in a row"),
     ("^days_late", _LATENESS.fill_null("has not renewed before")),
     ("^price", pl.format("pays {}% of what peers pay", _whole("price_to_peers", 100))),
@@ -89,16 +89,16 @@ def reasons_in_words(rows: pl.DataFrame, contributions: pl.DataFrame, is_high: n
     pushes = np.column_stack([contributions.select(names).to_numpy().sum(axis=1) for _, names in themes.values()])
     pushes *= np.where(is_high, 1, -1)[:, None] * facts.select(pl.all().is_not_null()).to_numpy()
     strongest = np.argsort(-pushes, axis=1, kind="stable")[:, :MAX_REASONS]
-    row = np.arange(len(rows))
-    told = pl.concat([column.rename("fact") for column in facts])
-    picked = [
-        pl.when(pushes[row, theme] >= SMALLEST_CONTRIBUTION).then(told.gather(theme * len(rows) + row))
-        for theme in strongest.T
-    ]
-    listed = pl.concat_str(picked, separator="; ", ignore_nulls=True)
-    side = pl.when(is_high).then(pl.lit("Higher")).otherwise(pl.lit("Lower"))
-    sentence = pl.when(listed != "").then(pl.format("{} than usual: {}", side, listed))
-    return pl.select(sentence.otherwise(pl.lit("Nothing stands out"))).to_series()
+    is_strong = np.take_along_axis(pushes, strongest, axis=1) >= SMALLEST_CONTRIBUTION
+    picked = pl.select(
+        facts=facts.select(pl.concat_list(pl.all())).to_series(),
+        strongest=pl.Series(strongest).arr.to_list(),
+        count=is_strong.sum(axis=1),
+        side=pl.Series(["Lower", "Higher"]).gather(is_high.astype(int)),
+    )
+    listed = pl.col("facts").list.gather(pl.col("strongest").list.head("count")).list.join("; ")
+    sentence = pl.when(pl.col("count") > 0).then(pl.format("{} than usual: {}", "side", listed))
+    return picked.select(sentence.otherwise(pl.lit("Nothing stands out"))).to_series()
 
 
 def _themes(rows: pl.DataFrame, features: list[str]) -> dict[str, tuple[pl.Expr, list[str]]]:

@@ -28,6 +28,7 @@ Question = Literal["renewal", "early_exit", "trial"]
 
 OTHER_MODELS = {"retention_snapshots": "retention_", "timing_snapshots": "timing_", "habit_snapshots": "habit_"}
 HORIZON_DAYS = 30
+BORROWED_CAVEAT = "(judged by other plans, as no outcome on this one is known yet)"
 KEYS = ["learner_id", "day"]
 
 _IS_TRIAL = pl.col("contract_state") == "trial"
@@ -77,6 +78,8 @@ class SubscriberModel:
     risk: Risk
     cancelling: Risk
     """For those who have asked to cancel, who would otherwise flatter every score and crowd out every other reason."""
+    plans: list[str]
+    """Those with a known outcome."""
 
     def chances(self, rows: pl.DataFrame) -> np.ndarray:
         """For those who have not asked to cancel."""
@@ -86,8 +89,10 @@ class SubscriberModel:
         rows = snapshots(tables, self.question).filter(day=as_of).collect()
         others, asked = (rows.filter(has_asked_to_cancel=side) for side in (False, True))
         told = pl.format("Asked to cancel on {}", pl.lit(as_of) - pl.duration(days="days_since_request"))
+        caveat = others.select(pl.when(~pl.col("plan").is_in(self.plans)).then(pl.lit(BORROWED_CAVEAT))).to_series()
+        reasons = pl.concat_str("reasons", caveat, separator=" ", ignore_nulls=True)
         scored = [
-            self.risk.explained(others, self.risk.chances(others)),
+            self.risk.explained(others, self.risk.chances(others)).with_columns(reasons=reasons),
             asked.select("learner_id", chance=self.cancelling.chances(asked), reasons=told),
         ]
         return {self.question: pl.concat(scored).sort("learner_id")}
@@ -128,7 +133,8 @@ def fit_subscribers(tables: Tables, question: Question, settings: ChurnSettings,
     contest = hold_contest(others, lambda rows: _entrants(rows, features, seed), settings, seed)
     # With no request on record, a request is taken nearly at its word, and to act at the end of the paid time.
     prior = 0.9 if question == "renewal" else contest.risk.usual
-    model = SubscriberModel(question, contest.risk, _fit_cancelling(asked, features, prior, settings, seed))
+    cancelling = _fit_cancelling(asked, features, prior, settings, seed)
+    model = SubscriberModel(question, contest.risk, cancelling, sorted(others["plan"].drop_nulls().unique()))
     return contest.report(model, replace(model, risk=contest.trial_risk) if contest.trial_risk else None)
 
 
