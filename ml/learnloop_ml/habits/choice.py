@@ -1,0 +1,197 @@
+"""Contract choice: which plan a learner takes, if any, at the end of a trial or a term, or while without one."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.habits.layout import Layout
+from learnloop_ml.habits.menu import Menu
+from learnloop_ml.habits.mixed_logit import ChoiceLikelihood, spread_of
+from learnloop_ml.habits.posterior import Posterior, fit_posterior
+from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
+from learnloop_ml.habits.settings import HabitsSettings
+from learnloop_ml.habits.terms import COUNTS
+
+OURS, BASELINE = "gaussian_process", "earlier_shares"
+FEWEST_OUTCOMES, FEWEST_REPEAT_BUYERS, IDLE_OCCASIONS, OCCASIONS_AT_ONCE = 30, 100, 2000, 100_000
+
+
+def read_occasions(tables: Tables, learners: pl.DataFrame) -> pl.DataFrame:
+    """The occasions with the learner effect of each morning, where there is a session equation."""
+    occasions = tables["choice_occasions"]
+    if "choice_states" in tables:
+        occasions = occasions.join(tables["choice_states"], ["learner_id", "day"], "left", maintain_order="left")
+    else:
+        occasions = occasions.with_columns(learner_effect=pl.lit(0.0))
+    return numbered(occasions, learners)
+
+
+def on_menu(menu: Menu, occasions: pl.DataFrame, offers: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
+    """The occasions that the menu can explain, and their prices: some plan was on offer, as was any that was chosen."""
+    prices, chosen = menu.prices(occasions, offers), menu.numbers(occasions["chosen_plan"])
+    is_offered = ~np.isnan(prices)
+    was_offered = (chosen >= 0) & is_offered[np.arange(len(chosen)), chosen]
+    kept = np.where(occasions["chosen_plan"].is_null(), is_offered.any(axis=1), was_offered)
+    return occasions.filter(kept), prices[kept]
+
+
+@dataclass(frozen=True)
+class ChoiceEquation:
+    layout: Layout
+    menu: Menu
+    shapes: list[str]
+    posterior: Posterior
+    left_out: list[str]
+    shares: pl.DataFrame | None = None
+    """The baseline, which gives the chances where it won on later occasions."""
+
+    @classmethod
+    def fit(cls, occasions: pl.DataFrame, offers: pl.DataFrame) -> Self:
+        menu = Menu.of(occasions, offers)
+        if menu.plans:
+            occasions, prices = on_menu(menu, occasions, offers)
+        purchases = occasions.drop_nulls("chosen_plan")
+        if not menu.plans or min(len(purchases), len(occasions) - len(purchases)) < FEWEST_OUTCOMES:
+            raise NotEnoughData(
+                f"it needs {FEWEST_OUTCOMES} purchases of plans on offer, and as many chances to buy that were let go"
+            )
+        layout = Layout.of(occasions, [*COUNTS, "learner_effect", *attribute_names(occasions)])
+        has_repeats = (purchases["learner"].unique_counts() > 1).sum() >= FEWEST_REPEAT_BUYERS
+        has_prices = bool((np.abs(prices - menu.usual_prices) > 0.02 * np.abs(menu.usual_prices)).any(axis=1).mean() > 0.02)
+        renewing = occasions.filter(kind="renewal")["auto_renew"]
+        is_identified = {
+            "length_power": menu.months.max() > 1.5 * menu.months.min(),
+            "keenness_sd": has_repeats,
+            "plan_taste_sd": has_repeats and len(menu.plans) > 1,
+            "price_sd": has_repeats and has_prices,
+            "price": has_prices,
+            "inertia": len(renewing) > 0 and len(menu.plans) > 1,
+            "auto_renew_inertia": renewing.n_unique() > 1,
+        }
+        shapes = [name for name in list(is_identified)[:4] if is_identified[name]]
+        likelihood = ChoiceLikelihood(layout, menu, shapes, occasions, prices)
+        # A prior too tight to move leaves a term out, and keeps every parameter in its place.
+        likelihood.linear_sds[:3] *= np.where(list(is_identified.values())[4:], 1, 1e-6)
+        left_out = [*layout.left_out, *(name for name, is_in in is_identified.items() if not is_in)]
+        return cls(layout, menu, shapes, fit_posterior(likelihood), left_out)
+
+    def likelihood(self, occasions: pl.DataFrame, prices: np.ndarray) -> ChoiceLikelihood:
+        return ChoiceLikelihood(self.layout, self.menu, self.shapes, occasions, prices)
+
+    def parameters(self) -> dict[str, list[float]]:
+        """Those that the data identify. Price is in log-odds per unit of the currency."""
+        band, first, unit = self.posterior.band, self.layout.size, self.menu.price_unit
+        named = {
+            "price": band(first, lambda values: values / unit),
+            "inertia": band(first + 1),
+            "auto_renew_inertia": band(first + 2),
+        }
+        for index, name in enumerate(self.shapes, -len(self.shapes)):
+            values = band(index) if name == "length_power" else band(index, spread_of)
+            named[name] = [value / unit for value in values] if name == "price_sd" else values
+        return {name: values for name, values in named.items() if name not in self.left_out}
+
+    def chances(self, occasions: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
+        """The occasions on the menu, with `chances`: one per plan and then that of none, from earlier choices alone."""
+        return pl.concat([self._chances(*on_menu(self.menu, part, offers)) for part in in_chunks(occasions, OCCASIONS_AT_ONCE)])
+
+    def _chances(self, occasions: pl.DataFrame, prices: np.ndarray) -> pl.DataFrame:
+        if occasions.is_empty():
+            chances = prices
+        elif self.shares is not None:
+            chances = _share_chances(self.shares, occasions, prices)
+        else:
+            likelihood = self.likelihood(occasions, prices)
+            chances = likelihood.chances(self.posterior.mean, likelihood.beliefs(self.posterior.mean))
+        return occasions.with_columns(chances=np.column_stack([chances, 1 - chances.sum(axis=1)]).clip(0, 1))
+
+    def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
+        learners = numbered_learners(tables)
+        occasions = read_occasions(tables, learners).filter((pl.col("day") == as_of).any().over("learner"))
+        faced = self.chances(occasions, tables["daily_offers"].collect()).filter(day=as_of)
+        chance = pl.col("chances").arr.get
+        plans = [pl.struct(plan=pl.lit(plan), probability=chance(number)) for number, plan in enumerate(self.menu.plans)]
+        choices = faced.select(
+            "learner",
+            next_choice=pl.col("kind").cast(pl.String),
+            p_any_plan=1 - chance(-1),
+            plan_probabilities=pl.concat_list(plans),
+        )
+        return {"plan_choices": with_ids(choices, learners)}
+
+
+def _situation() -> pl.Expr:
+    return pl.concat_str("kind", "current_plan", separator=" ", ignore_nulls=True).alias("situation")
+
+
+def _shares(menu: Menu, occasions: pl.DataFrame) -> pl.DataFrame:
+    """How often each plan, and then none, was chosen in each situation."""
+    chosen = pl.col("chosen_plan")
+    counts = [*((chosen == plan).sum() for plan in menu.plans), chosen.null_count()]
+    return occasions.group_by(_situation()).agg(count.alias(str(number)) for number, count in enumerate(counts))
+
+
+def _share_chances(shares: pl.DataFrame, occasions: pl.DataFrame, prices: np.ndarray) -> np.ndarray:
+    counts = occasions.select(_situation()).join(shares, "situation", "left", maintain_order="left")
+    weights = counts.drop("situation").fill_null(0).to_numpy() + 0.5
+    weights[:, :-1] *= ~np.isnan(prices)
+    return (weights / weights.sum(axis=1, keepdims=True))[:, :-1]
+
+
+def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int = 0) -> Report:
+    """`tables` holds `choice_occasions`, `daily_offers`, `learners` and, to link usage to choice, `choice_states`."""
+    offers = tables["daily_offers"].collect()
+    decided = read_occasions(tables, numbered_learners(tables)).filter(
+        pl.col("closes_on") <= as_of, pl.col("day") >= as_of - timedelta(settings.history_days)
+    )
+    # A few occasions are enough to show that nobody buys on those of some kind.
+    is_idle = pl.col("chosen_plan").is_null().all().over("kind")
+    decided = decided.filter(~is_idle | (pl.int_range(pl.len()) % (pl.len() // IDLE_OCCASIONS + 1) == 0).over("kind"))
+    occasions = sample_learners(decided, settings.max_occasions, seed)
+    equation = ChoiceEquation.fit(occasions, offers)
+
+    notes = []
+    if terms := ", ".join(equation.left_out):
+        notes.append(f"The data cannot identify these terms of the contract equation: {terms}.")
+    if offers["is_inferred"].any():
+        notes.append("There is no `offers` table, so plans and prices are inferred from earlier purchases.")
+    if unexplained := len(occasions) - len(on_menu(equation.menu, occasions, offers)[0]):
+        notes.append(f"{unexplained:,} occasions are left out: no plan, or not the chosen one, was on the model's menu.")
+    scales = equation.layout.scales(equation.posterior)
+    cut = occasions.select(pl.col("closes_on").sort().gather(pl.len() * 4 // 5)).item()
+    parameters = {"occasions": len(occasions), "held_out_from": str(cut)}
+    untried = Report(equation, "log_loss", False, [Candidate(OURS, {}, scales)], OURS, None, None, parameters, {}, notes)
+
+    occasions = sample_learners(occasions, settings.max_occasions // 4, seed)
+    earlier = occasions.filter(pl.col("closes_on") <= cut)
+    try:
+        trial = ChoiceEquation.fit(earlier, offers)
+    except NotEnoughData:
+        return untried
+    judged = on_menu(trial.menu, occasions, offers)[0]
+    if not (later_count := (judged["closes_on"] > cut).sum()):
+        return untried
+
+    def judge(model: Model) -> float:
+        assert isinstance(model, ChoiceEquation)
+        later = model.chances(judged, offers).filter(pl.col("closes_on") > cut)
+        chances = later["chances"].to_numpy()[np.arange(len(later)), model.menu.numbers(later["chosen_plan"])]
+        # An older model may not know a plan, and then gave it no chance.
+        return float(-np.log(np.append(chances, np.zeros(int(later_count) - len(later))).clip(1e-6)).mean())
+
+    trials = {OURS: trial, BASELINE: replace(trial, shares=_shares(trial.menu, earlier))}
+    losses = {name: judge(model) for name, model in trials.items()}
+    winner = min(losses, key=losses.__getitem__)
+    return replace(
+        untried,
+        model=equation if winner == OURS else replace(equation, shares=_shares(equation.menu, decided)),
+        candidates=[Candidate(name, {"log_loss": losses[name]}, scales if name == OURS else {}) for name in trials],
+        winner=winner,
+        baseline=BASELINE,
+        trial=Trial(trials[winner], judge),
+    )

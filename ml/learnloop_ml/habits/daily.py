@@ -1,0 +1,138 @@
+"""A daily equation: logit P(outcome) = Σ curves(inputs) + a drifting effect per learner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.habits import drift
+from learnloop_ml.habits.layout import Layout
+from learnloop_ml.habits.posterior import Posterior, fit_posterior
+from learnloop_ml.habits.terms import COUNTS
+
+FEWEST_LEARNERS, FEWEST_OUTCOMES = 20, 30
+LEARNERS_AT_ONCE = 1000
+HIGHEST_PERSISTENCE = 0.999
+"""A slower drift would take steps finer than the grid of learner effects."""
+
+
+def spread_of(shape: np.ndarray) -> np.ndarray:
+    return np.exp(shape)
+
+
+def persistence_of(shape: np.ndarray) -> np.ndarray:
+    return HIGHEST_PERSISTENCE * expit(2 + shape)
+
+
+class DailyLikelihood:
+    """The last two parameters give the spread of the learner effect, and its correlation from one block to the next."""
+
+    linear_sds, shape_sds = np.zeros(0), np.array([1.0, 1.5])
+
+    def __init__(self, layout: Layout, days: pl.DataFrame, outcome: str) -> None:
+        self.layout, self.kernels = layout, layout.kernels
+        self.bins, self.blocks = layout.bins(days), drift.Blocks.of(days)
+        self.outcomes = days[outcome].cast(pl.UInt8).fill_null(2).to_numpy(writable=True)
+        self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
+        self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
+
+    def _arguments(self, parameters: np.ndarray) -> tuple[np.ndarray, ...]:
+        odds_against = self.layout.predictor(self.bins, parameters)
+        odds_against *= self._signs
+        node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * drift.NODES))
+        return np.exp(odds_against, out=odds_against), self.outcomes, node_odds, self.blocks.learners, self.blocks.rows
+
+    def score(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        spread, persistence = float(spread_of(parameters[-2])), float(persistence_of(parameters[-1]))
+        chances, slopes = drift.transition(persistence)
+        work, moves = np.empty((2, np.diff(self.blocks.learners).max(), len(drift.NODES))), np.zeros_like(chances)
+        value, spread_slope = drift.smooth(*self._arguments(parameters), chances, work, self._moments, moves)
+        self._scored_at = parameters
+        shape_slopes = [spread_slope * spread, (moves * chances * slopes).sum() * persistence * expit(-2 - parameters[-1])]
+        return value, np.append(self.layout.gradient(self.bins, self._moments[0]), shape_slopes)
+
+    def information(self, parameters: np.ndarray) -> np.ndarray:
+        if self._scored_at is not parameters:
+            self.score(parameters)
+        layout, variances = self.layout, self._moments[1]
+        sizes = [sum(term.waves.shape[1] for term in axis.terms) for axis in layout.axes]
+        columns = np.cumsum([0, *sizes]).astype(np.uint64)
+        shapes = float(spread_of(parameters[-2])), float(persistence_of(parameters[-1]))
+        information = layout.gram(self.bins, variances)
+        for first in range(0, len(self.blocks.learners) - 1, LEARNERS_AT_ONCE):
+            learners = self.blocks.learners[first : first + LEARNERS_AT_ONCE + 1]
+            lost = np.zeros((learners[-1] - learners[0], layout.size))
+            drift.whiten(self.bins, variances, layout.waves, columns, learners, self.blocks.rows, *shapes, lost)
+            information -= lost.T @ lost
+        return information
+
+    def follow(self, parameters: np.ndarray) -> np.ndarray:
+        known, chances = np.empty((3, len(self.bins))), drift.transition(float(persistence_of(parameters[-1])))[0]
+        drift.follow(*self._arguments(parameters), chances, np.empty((2, len(drift.NODES))), known)
+        return known
+
+
+@dataclass(frozen=True)
+class DailyEquation:
+    """Rows are days sorted by `learner` and `day`, with the outcome and the inputs."""
+
+    outcome: str
+    layout: Layout
+    posterior: Posterior
+
+    @classmethod
+    def fit(cls, days: pl.DataFrame, outcome: str, inputs: Sequence[str] = tuple(COUNTS)) -> Self:
+        days = days.drop_nulls(outcome)
+        happened = int(days[outcome].sum())
+        if days["learner"].n_unique() < FEWEST_LEARNERS or min(happened, len(days) - happened) < FEWEST_OUTCOMES:
+            event = outcome.removeprefix("has_")
+            raise NotEnoughData(
+                f"it needs {FEWEST_LEARNERS} learners with access, and {FEWEST_OUTCOMES} days after sign-up with a "
+                f"{event} and as many without"
+            )
+        layout = Layout.of(days, inputs)
+        start = np.zeros(layout.size + 2)
+        start[0] = logit(happened / len(days))
+        return cls(outcome, layout, fit_posterior(DailyLikelihood(layout, days, outcome), start))
+
+    @property
+    def spread(self) -> float:
+        return float(spread_of(self.posterior.mean[-2]))
+
+    @property
+    def persistence(self) -> float:
+        return float(persistence_of(self.posterior.mean[-1]))
+
+    def parameters(self) -> dict[str, list[float]]:
+        return {
+            "learner_sd": self.posterior.band(-2, spread_of),
+            "learner_persistence_30d": self.posterior.band(-1, persistence_of),
+        }
+
+    def follow(self, days: pl.DataFrame) -> pl.DataFrame:
+        """Each row's `chance` from earlier rows alone, and the learner effect once its own outcome is seen.
+
+        Only a learner's last row may lack the outcome.
+        """
+        likelihood = DailyLikelihood(self.layout, days, self.outcome)
+        chance, mean, square = likelihood.follow(self.posterior.mean)
+        return days.select("learner", "day", block=pl.col("lifetime") // drift.BLOCK_DAYS).with_columns(
+            chance=np.where(likelihood.outcomes == 0, 1 - chance, chance).clip(0, 1),
+            mean=mean.astype(np.float32),
+            variance=(square - mean**2).astype(np.float32),
+        )
+
+    def effects_on(self, mornings: pl.DataFrame, followed: pl.DataFrame) -> pl.DataFrame:
+        """Add the learner effect as known on each morning. `mornings` is sorted by `learner` and `day`."""
+        kept = pl.lit(self.persistence).pow(pl.col("lifetime") // drift.BLOCK_DAYS - pl.col("block"))
+        return mornings.join_asof(
+            followed, on="day", by="learner", allow_exact_matches=False, check_sortedness=False
+        ).select(
+            *mornings.columns,
+            learner_effect=(self.spread * kept * pl.col("mean")).fill_null(0),
+            learner_effect_sd=self.spread * (1 - kept**2 * (1 - pl.col("variance").clip(0))).sqrt().fill_null(1),
+        )

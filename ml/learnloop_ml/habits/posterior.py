@@ -1,0 +1,173 @@
+"""A Laplace posterior whose Gaussian-process amplitudes and length scales maximise the evidence."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from learnloop_ml.core.errors import DidNotConverge
+
+BAND = 1.645
+"""Standard deviations on either side of a 90% band."""
+AMPLITUDE_LOG_SD, LENGTH_LOG_SD = 1.25, 0.6
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A Matérn 5/2 prior on the weights of waves. The usual values are the medians of log-normal hyperpriors."""
+
+    frequencies: np.ndarray
+    usual_amplitude: float = 0.4
+    usual_length: float = 0.5
+
+    def values(self, hyper: np.ndarray) -> tuple[float, float]:
+        """The amplitude and length scale that two standard normal numbers stand for."""
+        return (
+            self.usual_amplitude * float(np.exp(AMPLITUDE_LOG_SD * hyper[0])),
+            self.usual_length * float(np.exp(LENGTH_LOG_SD * hyper[1])),
+        )
+
+    def variances(self, hyper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each weight's prior variance, and the slope of its logarithm in `hyper[1]`."""
+        amplitude, length = self.values(hyper)
+        roughness = (self.frequencies * length) ** 2 / 5
+        share = (1 + roughness) ** -3.0
+        share /= share.sum()
+        slope = -6 * LENGTH_LOG_SD * roughness / (1 + roughness)
+        return amplitude**2 * share, slope - share @ slope
+
+
+class Likelihood(Protocol):
+    """Parameters are the kernels' weights, then further linear ones, then the shapes, which act non-linearly."""
+
+    kernels: Sequence[Kernel]
+    linear_sds: np.ndarray
+    shape_sds: np.ndarray
+
+    def score(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log likelihood and its gradient."""
+
+    def information(self, parameters: np.ndarray) -> np.ndarray:
+        """The curvature in all but the shapes."""
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mean: np.ndarray
+    covariance: np.ndarray
+    hypers: np.ndarray
+
+    def band(self, index: int, transform: Callable[[np.ndarray], np.ndarray] = np.asarray) -> list[float]:
+        """A parameter's estimate, lower and upper bound, through an increasing `transform`."""
+        reach = BAND * np.sqrt(self.covariance[index, index])
+        return transform(self.mean[index] + np.array([0, -reach, reach])).tolist()
+
+    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.multivariate_normal(self.mean, self.covariance, count, method="cholesky")
+
+
+def fit_posterior(likelihood: Likelihood, start: np.ndarray | None = None) -> Posterior:
+    """Alternate between the mode and the hyperparameters until a round moves the mode by under a standard deviation."""
+    hypers = np.zeros((len(likelihood.kernels), 2))
+    variances = _variances(likelihood, hypers)[0]
+    mode = np.zeros(len(variances)) if start is None else start
+    value, gradient = likelihood.score(mode)
+    is_near = False
+    for _ in range(30):
+        curvature = _curvature(likelihood, mode, gradient)
+        if is_near:
+            hypers = _best_hypers(likelihood, hypers, curvature, gradient + curvature @ mode)
+            variances = _variances(likelihood, hypers)[0]
+        sds = np.sqrt(variances)
+        covariance = _inverse(curvature * np.outer(sds, sds) + np.eye(len(sds)))[0] * np.outer(sds, sds)
+        before, was_near = mode, is_near
+        mode, value, gradient, is_near = _climb(likelihood, mode, value, gradient, variances, covariance)
+        step = mode - before
+        if was_near and is_near and step @ curvature @ step + step**2 @ (1 / variances) < 1:
+            return Posterior(mode, covariance, hypers)
+    raise DidNotConverge("the habit model's curves did not settle")
+
+
+def _variances(likelihood: Likelihood, hypers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variances, slopes = zip(*map(Kernel.variances, likelihood.kernels, hypers), strict=True)
+    return np.concatenate([*variances, likelihood.linear_sds**2, likelihood.shape_sds**2]), np.concatenate(slopes)
+
+
+def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The inverse of a positive definite matrix, and half its log determinant."""
+    factor = np.linalg.cholesky(matrix)
+    lower = np.tril(lapack.dpotri(factor, lower=True)[0])
+    return lower + np.tril(lower, -1).T, float(np.log(np.diag(factor)).sum())
+
+
+def _curvature(likelihood: Likelihood, at: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """The information, bordered by differences of the exact gradient for the few shapes."""
+    inner = likelihood.information(at)
+    size, nudge = len(inner), 1e-4
+    if size == len(at):
+        return inner
+    rows = np.array([(gradient - likelihood.score(at + nudge * unit)[1]) / nudge for unit in np.eye(len(at))[size:]])
+    # Away from the mode the surface need not be concave: keep what the shapes add to the rest positive.
+    eigenvalues, vectors = np.linalg.eigh(inner)
+    kept = vectors[:, eigenvalues > 1e-3]
+    border = rows[:, :size] @ kept
+    explained = border / eigenvalues[eigenvalues > 1e-3] @ border.T
+    added, directions = np.linalg.eigh((rows[:, size:] + rows[:, size:].T) / 2 - explained)
+    corner = explained + directions * np.abs(added) @ directions.T
+    return np.block([[inner, kept @ border.T], [border @ kept.T, corner]])
+
+
+def _best_hypers(likelihood: Likelihood, start: np.ndarray, curvature: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    """Maximise the evidence of the likelihood's quadratic approximation, which needs no pass over the data."""
+    firsts = np.cumsum([0, *(len(kernel.frequencies) for kernel in likelihood.kernels)])[:-1]
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        variances, length_slopes = _variances(likelihood, flat.reshape(-1, 2))
+        sds = np.sqrt(variances)
+        covariance, half_log_determinant = _inverse(curvature * np.outer(sds, sds) + np.eye(len(sds)))
+        mean = covariance @ (sds * pull)
+        surplus = (mean**2 + np.diag(covariance) - 1)[: len(length_slopes)] / 2
+        slopes = np.add.reduceat(np.column_stack([2 * AMPLITUDE_LOG_SD * surplus, length_slopes * surplus]), firsts)
+        return half_log_determinant - mean @ (sds * pull) / 2 + flat @ flat / 2, flat - slopes.ravel()
+
+    options = {"gtol": 0.1, "ftol": 0, "maxfun": 40}
+    best = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=[(-4, 3)] * start.size, options=options)
+    return best.x.reshape(-1, 2)
+
+
+def _climb(
+    likelihood: Likelihood,
+    at: np.ndarray,
+    value: float,
+    gradient: np.ndarray,
+    variances: np.ndarray,
+    covariance: np.ndarray,
+) -> tuple[np.ndarray, float, np.ndarray, bool]:
+    """A few BFGS steps that start from the known curvature, which scipy would first refactorise and then forget."""
+    shapes = slice(len(at) - len(likelihood.shape_sds), None)
+    for _ in range(8):
+        slope = gradient - at / variances
+        step = covariance @ slope
+        if slope @ step < 0.01:
+            break
+        step /= max(1, np.abs(step[shapes]).max(initial=0))
+        for _ in range(30):
+            with np.errstate(all="ignore"):
+                new_value, new_gradient = likelihood.score(at + step)
+            gain = new_value - value - (at + step / 2) @ (step / variances)
+            if gain > 1e-4 * slope @ step and np.isfinite(new_gradient).all():
+                break
+            step /= 3
+        else:
+            raise DidNotConverge("no step improves the habit model")
+        change = gradient - new_gradient + step / variances
+        at, value, gradient = at + step, new_value, new_gradient
+        if (bend := change @ step) > 0:
+            moved = covariance @ change
+            lever = (1 + change @ moved / bend) / 2 * step - moved
+            covariance = covariance + (np.outer(step, lever) + np.outer(lever, step)) / bend
+    slope = gradient - at / variances
+    return at, value, gradient, bool(slope @ covariance @ slope < 1)

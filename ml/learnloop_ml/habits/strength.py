@@ -1,0 +1,46 @@
+"""What the curves of the session equation say about habit."""
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.habits.daily import DailyEquation
+
+LONGEST_ABSENCE, LONGEST_RUN, LEVEL = 31, 365, 0.9
+
+
+def habit_strength(session: DailyEquation, states: pl.DataFrame) -> pl.Series:
+    """The log-odds that recent use adds, against a learner who came once, long ago. Zero before any use."""
+
+    def total(rows: pl.DataFrame) -> np.ndarray:
+        effects = (session.layout.effect(name, rows, session.posterior.mean) for name in rows.columns)
+        return np.sum(list(effects), axis=0)
+
+    recent = states.select("usage_stock", "streak", pl.col("recency").clip(upper_bound=LONGEST_ABSENCE))
+    lapsed = pl.DataFrame({"usage_stock": [0.0], "streak": 1, "recency": LONGEST_ABSENCE})
+    return pl.Series("habit_strength", np.where(states["recency"].is_null(), 0, total(recent) - total(lapsed)))
+
+
+def habit_formation(session: DailyEquation, half_life_days: float, seed: int) -> dict[str, list[float]]:
+    """What daily use adds to the log-odds of its first day, and the days until 90% of that is reached.
+
+    The days are left out unless the gain is credible. The run is no longer than it takes to reach the highest stock seen.
+    """
+    days, kept = np.arange(1, LONGEST_RUN + 1), 0.5 ** (1 / half_life_days)
+    run = pl.DataFrame({"usage_stock": (1 - kept**days) / (1 - kept), "streak": days})
+    highest = next((axis.grid[-1] for axis in session.layout.axes if axis.name == "usage_stock"), 1)
+    run = run.filter((pl.col("usage_stock") <= highest + 1e-3) | (pl.col("streak") == 1))
+    parameters = np.vstack([session.posterior.mean, session.posterior.draws(1000, np.random.default_rng(seed))]).T
+    paths = np.sum([session.layout.effect(name, run, parameters) for name in run.columns], axis=0)
+    paths -= paths[0]
+    # Few learners come daily for months, so the plateau is where the curve is credibly highest, not its noisy maximum.
+    plateau = paths[np.quantile(paths, 0.05, axis=1)[1:].argmax() + 1] if len(run) > 1 else paths[0]
+
+    def band(values: np.ndarray) -> list[float]:
+        return [float(values[0]), *np.quantile(values[1:], [0.05, 0.95]).tolist()]
+
+    formation = {"habit_gain": band(plateau)}
+    # The best of many days is picked, so the bar is higher than one band.
+    if np.quantile(plateau, 0.005) > 0:
+        formation["days_to_level_off"] = band((paths >= LEVEL * plateau).argmax(axis=0) + 1)
+        formation["longest_run_days"] = [float(len(run))] * 3
+    return formation
