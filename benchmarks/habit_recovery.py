@@ -59,4 +59,6 @@ if __name__ == "__main__":
     pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3, tbl_hide_dataframe_shape=True)
     for name, truth in CASES.items():
         results = pl.DataFrame([recover(truth, learners, seed) for seed in range(seeds)])
-        print(f"{name}: each seed, then the mean", pl.concat([results, results.mean()], how="vertical_relaxed"), sep="\n")
+        print(
+            f"{name}: each seed, then the mean", pl.concat([results, results.mean()], how="vertical_relaxed"), sep="\n"
+        )

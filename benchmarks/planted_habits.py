@@ -30,7 +30,9 @@ class Planted:
     """Taken off one plan at a time, in turns of 20 days."""
 
 
-def planted_tables(learners: int, days: int = 730, seed: int = 0, truth: Planted | None = None) -> dict[str, pl.LazyFrame]:
+def planted_tables(
+    learners: int, days: int = 730, seed: int = 0, truth: Planted | None = None
+) -> dict[str, pl.LazyFrame]:
     truth, rng = truth or Planted(), np.random.default_rng(seed)
     curves, start = truth.curves, AS_OF - timedelta(days)
     ids = "L" + pl.int_range(learners, eager=True).cast(pl.String).str.zfill(7)
@@ -64,7 +66,9 @@ def planted_tables(learners: int, days: int = 730, seed: int = 0, truth: Planted
         state, is_renewal = morning(who, day), plan[who] >= 0
         utility = np.array(truth.appeal) + truth.per_price * prices + taste[who]
         utility += (truth.per_stock * state["usage_stock"].to_numpy() + truth.renewal * is_renewal)[:, None]
-        utility += (plan[who, None] == np.arange(3)) * (truth.inertia + truth.auto_renew_inertia * auto_renews[who, None])
+        utility += (plan[who, None] == np.arange(3)) * (
+            truth.inertia + truth.auto_renew_inertia * auto_renews[who, None]
+        )
         chosen = (np.column_stack([np.zeros(len(who)), utility]) + rng.gumbel(size=(len(who), 4))).argmax(axis=1) - 1
         chosen[:] = chosen if day < days else -1
         occasions.append(

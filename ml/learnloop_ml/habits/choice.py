@@ -62,7 +62,9 @@ class ChoiceEquation:
             )
         layout = Layout.of(occasions, [*COUNTS, "learner_effect", *attribute_names(occasions)])
         has_repeats = (purchases["learner"].unique_counts() > 1).sum() >= FEWEST_REPEAT_BUYERS
-        has_prices = bool((np.abs(prices - menu.usual_prices) > 0.02 * np.abs(menu.usual_prices)).any(axis=1).mean() > 0.02)
+        has_prices = bool(
+            (np.abs(prices - menu.usual_prices) > 0.02 * np.abs(menu.usual_prices)).any(axis=1).mean() > 0.02
+        )
         renewing = occasions.filter(kind="renewal")["auto_renew"]
         is_identified = {
             "length_power": menu.months.max() > 1.5 * menu.months.min(),
@@ -98,7 +100,9 @@ class ChoiceEquation:
 
     def chances(self, occasions: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
         """The occasions on the menu, with `chances`: one per plan and then that of none, from earlier choices alone."""
-        return pl.concat([self._chances(*on_menu(self.menu, part, offers)) for part in in_chunks(occasions, OCCASIONS_AT_ONCE)])
+        return pl.concat(
+            [self._chances(*on_menu(self.menu, part, offers)) for part in in_chunks(occasions, OCCASIONS_AT_ONCE)]
+        )
 
     def _chances(self, occasions: pl.DataFrame, prices: np.ndarray) -> pl.DataFrame:
         if occasions.is_empty():
@@ -115,7 +119,9 @@ class ChoiceEquation:
         occasions = read_occasions(tables, learners).filter((pl.col("day") == as_of).any().over("learner"))
         faced = self.chances(occasions, tables["daily_offers"].collect()).filter(day=as_of)
         chance = pl.col("chances").arr.get
-        plans = [pl.struct(plan=pl.lit(plan), probability=chance(number)) for number, plan in enumerate(self.menu.plans)]
+        plans = [
+            pl.struct(plan=pl.lit(plan), probability=chance(number)) for number, plan in enumerate(self.menu.plans)
+        ]
         choices = faced.select(
             "learner",
             next_choice=pl.col("kind").cast(pl.String),
@@ -161,11 +167,14 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
     if offers["is_inferred"].any():
         notes.append("There is no `offers` table, so plans and prices are inferred from earlier purchases.")
     if unexplained := len(occasions) - len(on_menu(equation.menu, occasions, offers)[0]):
-        notes.append(f"{unexplained:,} occasions are left out: no plan, or not the chosen one, was on the model's menu.")
+        notes.append(
+            f"{unexplained:,} occasions are left out: no plan, or not the chosen one, was on the model's menu."
+        )
     scales = equation.layout.scales(equation.posterior)
     cut = occasions.select(pl.col("closes_on").sort().gather(pl.len() * 4 // 5)).item()
     parameters = {"occasions": len(occasions), "held_out_from": str(cut)}
-    untried = Report(equation, "log_loss", False, [Candidate(OURS, {}, scales)], OURS, None, None, parameters, {}, notes)
+    curves, alone = {"curves": equation.layout.curves(equation.posterior)}, [Candidate(OURS, {}, scales)]
+    untried = Report(equation, "log_loss", False, alone, OURS, None, None, parameters, curves, notes)
 
     occasions = sample_learners(occasions, settings.max_occasions // 4, seed)
     earlier = occasions.filter(pl.col("closes_on") <= cut)

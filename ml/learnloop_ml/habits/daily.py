@@ -52,7 +52,10 @@ class DailyLikelihood:
         work, moves = np.empty((2, np.diff(self.blocks.learners).max(), len(drift.NODES))), np.zeros_like(chances)
         value, spread_slope = drift.smooth(*self._arguments(parameters), chances, work, self._moments, moves)
         self._scored_at = parameters
-        shape_slopes = [spread_slope * spread, (moves * chances * slopes).sum() * persistence * expit(-2 - parameters[-1])]
+        shape_slopes = [
+            spread_slope * spread,
+            (moves * chances * slopes).sum() * persistence * expit(-2 - parameters[-1]),
+        ]
         return value, np.append(self.layout.gradient(self.bins, self._moments[0]), shape_slopes)
 
     def information(self, parameters: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ def smooth(
 ) -> tuple[float, float]:
     """Forward and backward passes. Returns the log likelihood and its slope in the spread.
 
-    Each row's chance of its outcome at a node is 1 / (1 + odds_against[row] * node_odds[outcome, node]). Fills `moments`
+    A row's chance of its outcome at a node is 1 / (1 + odds_against[row] * node_odds[outcome, node]). Fills `moments`
     with each row's expected residual and variance, and `moves` with the expected moves over their chances.
     """
     size, log_likelihood, spread_slope = len(NODES), 0.0, 0.0

@@ -67,7 +67,8 @@ class Layout:
 
     def curves(self, posterior: Posterior) -> pl.DataFrame:
         """Every curve with its 90% band, pinned to zero at its first point."""
-        curves = [pl.DataFrame(schema={"term": pl.String, "x": pl.Float64, "label": pl.String})]
+        numbers = dict.fromkeys(["x", "effect", "lower", "upper"], pl.Float64)
+        curves = [pl.DataFrame(schema={"term": pl.String, **numbers, "label": pl.String})]
         for axis, term, place in self.terms():
             if term.is_curve:
                 grid = axis.grid[: len(axis.grid) - axis.days_ahead]

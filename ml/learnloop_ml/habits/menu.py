@@ -54,7 +54,10 @@ class Menu:
     def features(self, occasions: pl.DataFrame, prices: np.ndarray) -> sparse.csr_array:
         """A row per occasion and plan. The columns are those of `feature_sds`."""
         count, plans = prices.shape
-        plan, kind = np.arange(plans), occasions["kind"].cast(pl.Enum(KINDS)).to_physical().to_numpy()[:, None].astype(int)
+        plan, kind = (
+            np.arange(plans),
+            occasions["kind"].cast(pl.Enum(KINDS)).to_physical().to_numpy()[:, None].astype(int),
+        )
         is_kept = self.numbers(occasions["current_plan"])[:, None] == plan
         entries = [
             (0, np.nan_to_num(prices - self.usual_prices) / self.price_unit),
@@ -65,12 +68,13 @@ class Menu:
             (3 + plans + len(KINDS) + kind * plans + plan, 1.0),
         ]
         columns, values = (
-            np.stack([np.broadcast_to(entry[part], prices.shape) for entry in entries], axis=-1).ravel() for part in (0, 1)
+            np.stack([np.broadcast_to(entry[part], prices.shape) for entry in entries], axis=-1).ravel()
+            for part in (0, 1)
         )
         firsts = np.arange(count * plans + 1) * len(entries)
         return sparse.csr_array((values, columns, firsts), (count * plans, len(self.feature_sds)))
 
     @property
     def feature_sds(self) -> np.ndarray:
-        """The prior of price, inertia, its auto-renewal part, each plan, each kind of occasion, and each pair of those."""
+        """The priors of price, inertia, its auto-renewal part, each plan, each kind of occasion, and their pairs."""
         return np.repeat([3.0, 3.0, 3.0, 1.0], [3, len(self.plans), len(KINDS), len(KINDS) * len(self.plans)])

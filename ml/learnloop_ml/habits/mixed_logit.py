@@ -12,7 +12,7 @@ from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.menu import Menu
 
 SHAPES = {"length_power": 0.5, "keenness_sd": 1.0, "plan_taste_sd": 1.0, "price_sd": 1.0}
-"""The parameters that act non-linearly, with the prior standard deviation of the first and of the others' logarithms."""
+"""The parameters that act non-linearly, with the prior standard deviation of the power and of each log spread."""
 PRICE_NODES, PRICE_SHARES = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1, 4, 1]) / 6
 
 
@@ -48,7 +48,9 @@ def taste_nodes(plans: int, shapes: list[str]) -> Tastes:
 class ChoiceLikelihood:
     """Occasions are sorted by `learner` and `day`. Parameters: the curves' weights, the menu's features, the shapes."""
 
-    def __init__(self, layout: Layout, menu: Menu, shapes: list[str], occasions: pl.DataFrame, prices: np.ndarray) -> None:
+    def __init__(
+        self, layout: Layout, menu: Menu, shapes: list[str], occasions: pl.DataFrame, prices: np.ndarray
+    ) -> None:
         self.layout, self.kernels, self.shapes = layout, layout.kernels, shapes
         self.linear_sds, self.shape_sds = menu.feature_sds, np.array([SHAPES[name] for name in shapes])
         self._bins, self._features = layout.bins(occasions), menu.features(occasions, prices)
@@ -82,7 +84,10 @@ class ChoiceLikelihood:
 
     def _log_chances(self, summed: sparse.csr_array) -> np.ndarray:
         """The log chance, at each node, of the choices on the occasions that each row of `summed` marks."""
-        spent, per_price = summed @ (self._chosen * self._prices).sum(axis=1), self._per_price @ self._tastes.price_levels
+        spent, per_price = (
+            summed @ (self._chosen * self._prices).sum(axis=1),
+            self._per_price @ self._tastes.price_levels,
+        )
         bought = np.column_stack([summed @ self._chosen, spent]) @ np.vstack([self._taste, per_price])
         return bought - summed @ np.log(self._totals) + (summed @ (self._chosen * self._utility).sum(axis=1))[:, None]
 
@@ -114,7 +119,9 @@ class ChoiceLikelihood:
             "price_sd": values["price_sd"] * spent @ tastes.price_nodes,
         }
         gradient = [self.layout.gradient(self._bins, residuals @ self._loadings), self._features.T @ residuals.ravel()]
-        return float((highest + np.log(evidence)).sum()), np.concatenate([*gradient, [slopes[name] for name in self.shapes]])
+        return float((highest + np.log(evidence)).sum()), np.concatenate(
+            [*gradient, [slopes[name] for name in self.shapes]]
+        )
 
     def information(self, parameters: np.ndarray) -> np.ndarray:
         """That of a plain logit at the expected chances, which treats a learner's occasions as independent."""

@@ -14,7 +14,7 @@ class HabitsSettings(Section):
     held_out_days: int = Field(28, ge=1)
     """The last days, on which the models are compared; at most a quarter of the log."""
     unseen_days: int = Field(182, ge=1)
-    """The curves behind the habit state that other models learn from never see these last days; at most half the log."""
+    """The last days, at most half the log, that are kept from the curves whose state other models learn from."""
     max_learner_days: int = Field(4_000_000, ge=1000)
     """Above this, the daily equations are fitted on a random sample of learners. All learners are scored."""
     max_occasions: int = Field(200_000, ge=1000)

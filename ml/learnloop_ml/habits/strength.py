@@ -23,7 +23,7 @@ def habit_strength(session: DailyEquation, states: pl.DataFrame) -> pl.Series:
 def habit_formation(session: DailyEquation, half_life_days: float, seed: int) -> dict[str, list[float]]:
     """What daily use adds to the log-odds of its first day, and the days until 90% of that is reached.
 
-    The days are left out unless the gain is credible. The run is no longer than it takes to reach the highest stock seen.
+    The days are left out unless the gain is credible. The run stops at the highest stock in the data.
     """
     days, kept = np.arange(1, LONGEST_RUN + 1), 0.5 ** (1 / half_life_days)
     run = pl.DataFrame({"usage_stock": (1 - kept**days) / (1 - kept), "streak": days})
@@ -41,6 +41,17 @@ def habit_formation(session: DailyEquation, half_life_days: float, seed: int) ->
     formation = {"habit_gain": band(plateau)}
     # The best of many days is picked, so the bar is higher than one band.
     if np.quantile(plateau, 0.005) > 0:
-        formation["days_to_level_off"] = band((paths >= LEVEL * plateau).argmax(axis=0) + 1)
-        formation["longest_run_days"] = [float(len(run))] * 3
+        needed = band((paths >= LEVEL * plateau).argmax(axis=0) + 1)
+        formation["days_to_level_off" if needed[0] < 2 / 3 * len(run) else "still_rising_after_days"] = needed
     return formation
+
+
+def formation_in_words(formation: dict[str, list[float]]) -> str:
+    odds = f"Daily use multiplies the odds of the next session by {np.exp(formation['habit_gain'][0]):.1f}"
+    if days := formation.get("days_to_level_off"):
+        return f"{odds}, and levels off after about {days[0]:.0f} days (90% band: {days[1]:.0f} to {days[2]:.0f})."
+    if days := formation.get("still_rising_after_days"):
+        return f"{odds}, and is still rising after {days[0]:.0f} days, which is about as far as the data goes."
+    return (
+        "No habit shows: once differences between learners are allowed for, a run of daily use adds nothing credible."
+    )

@@ -12,7 +12,14 @@ import polars as pl
 
 from learnloop_ml.habits.posterior import Kernel
 
-COUNTS = {"usage_stock": 20, "streak": 16, "recency": 20, "lifetime": 24, "days_since_contract": 10, "past_contracts": 8}
+COUNTS = {
+    "usage_stock": 20,
+    "streak": 16,
+    "recency": 20,
+    "lifetime": 24,
+    "days_since_contract": 10,
+    "past_contracts": 8,
+}
 """Inputs whose effect changes fastest near zero, with the number of waves that each gets on a log scale."""
 DERIVED = {
     "intercept": pl.repeat(0, pl.len()),
@@ -49,7 +56,9 @@ class Axis:
         if self.levels is not None:
             return values.cast(pl.Enum(self.levels), strict=False).to_physical().fill_null(len(self.grid)).to_numpy()
         numbers = values.cast(pl.Float64, strict=False).to_numpy()
-        return np.where(np.isnan(numbers), len(self.grid), np.searchsorted((self.grid[1:] + self.grid[:-1]) / 2, numbers))
+        return np.where(
+            np.isnan(numbers), len(self.grid), np.searchsorted((self.grid[1:] + self.grid[:-1]) / 2, numbers)
+        )
 
 
 def choose_axes(rows: pl.DataFrame, inputs: Sequence[str]) -> tuple[list[Axis], list[str]]:
@@ -61,7 +70,9 @@ def choose_axes(rows: pl.DataFrame, inputs: Sequence[str]) -> tuple[list[Axis], 
         if axis := _numeric_axis(name, values) if values.dtype.is_numeric() else _level_axis(name, values, rows):
             axes.append(axis)
     kept = {term.name for axis in axes for term in axis.terms}
-    return axes, [name for name in ["calendar_long", "calendar_short", "season", "weekday", *inputs] if name not in kept]
+    return axes, [
+        name for name in ["calendar_long", "calendar_short", "season", "weekday", *inputs] if name not in kept
+    ]
 
 
 def _values(rows: pl.DataFrame, name: str) -> pl.Series:
@@ -93,7 +104,9 @@ def _numeric_axis(name: str, values: pl.Series) -> Axis | None:
         return None
     low, high = (known.min(), known.max()) if name in COUNTS else np.quantile(known, [0.002, 0.998], method="nearest")
     warp, unwarp = (np.log1p, np.expm1) if name in COUNTS else (np.asarray, np.asarray)
-    grid = np.unique(unwarp(np.linspace(warp(low), warp(high), GRID_POINTS)).round(0 if values.dtype.is_integer() else 6))
+    grid = np.unique(
+        unwarp(np.linspace(warp(low), warp(high), GRID_POINTS)).round(0 if values.dtype.is_integer() else 6)
+    )
     terms = [_smooth_term(name, warp(grid), COUNTS.get(name, 10))] if len(grid) > 1 else []
     if values.null_count():
         terms.append(Term(f"no_{name}", np.eye(len(grid) + 1)[:, -1:], Kernel(np.zeros(1), 1), False))

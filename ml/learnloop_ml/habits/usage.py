@@ -12,9 +12,10 @@ from learnloop_ml.core.metrics import calibration_table, log_loss, probability_m
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
+from learnloop_ml.habits.outputs import curve_table
 from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
 from learnloop_ml.habits.settings import HabitsSettings
-from learnloop_ml.habits.strength import habit_formation, habit_strength
+from learnloop_ml.habits.strength import formation_in_words, habit_formation, habit_strength
 from learnloop_ml.habits.terms import COUNTS
 
 OURS, BASELINE = "gaussian_process", "logistic_regression"
@@ -76,7 +77,9 @@ def daily_inputs(days: pl.DataFrame) -> list[str]:
     return [*COUNTS, "contract_state", *attribute_names(days)]
 
 
-def fit_usage(tables: Tables, as_of: date, settings: HabitsSettings, half_life_days: float = 14, seed: int = 0) -> Report:
+def fit_usage(
+    tables: Tables, as_of: date, settings: HabitsSettings, half_life_days: float = 14, seed: int = 0
+) -> Report:
     """`tables` holds `habit_days` and `learners`; `half_life_days` is that of the usage stock."""
     recent = pl.col("day").is_between(as_of - timedelta(settings.history_days), as_of, "left")
     all_days = numbered(tables["habit_days"].filter(recent), numbered_learners(tables))
@@ -90,6 +93,7 @@ def fit_usage(tables: Tables, as_of: date, settings: HabitsSettings, half_life_d
 
     session = fit_before(as_of)
     model = UsageModel(session, formation=habit_formation(session, half_life_days, seed))
+    notes.insert(0, formation_in_words(model.formation))
     try:
         model = replace(model, game=fit_before(as_of, "has_game"))
     except NotEnoughData:
@@ -110,7 +114,10 @@ def fit_usage(tables: Tables, as_of: date, settings: HabitsSettings, half_life_d
         for name, equation in model.equations().items()
         for key, value in equation.layout.scales(equation.posterior).items()
     }
-    untried = Report(model, "log_loss", False, [Candidate(OURS, {}, scales)], OURS, None, None, parameters, {}, notes)
+    curves = {"curves": curve_table(model.equations())}
+    untried = Report(
+        model, "log_loss", False, [Candidate(OURS, {}, scales)], OURS, None, None, parameters, curves, notes
+    )
     days = sample_learners(days, SIDE_FIT_DAYS, seed)
     is_later = (days["day"] >= cut).to_numpy()
     if not is_later.any():
@@ -142,5 +149,5 @@ def fit_usage(tables: Tables, as_of: date, settings: HabitsSettings, half_life_d
         winner=winner,
         baseline=BASELINE,
         trial=Trial(trials[winner], lambda candidate: log_loss(happened, later_chances(candidate))),
-        tables={"calibration": calibration_table(happened, chances[winner])},
+        tables=curves | {"calibration": calibration_table(happened, chances[winner])},
     )

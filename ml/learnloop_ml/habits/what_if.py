@@ -49,7 +49,9 @@ def what_ifs(
         chances = np.array([likelihood.chances(each, beliefs) for each in parameters])
         return np.array([chances.sum(axis=(1, 2)), (chances * np.nan_to_num(prices)).sum(axis=(1, 2))])
 
-    def compared(scenario: str, plan: str | None, change: float, before: np.ndarray, after: np.ndarray) -> Iterator[tuple]:
+    def compared(
+        scenario: str, plan: str | None, change: float, before: np.ndarray, after: np.ndarray
+    ) -> Iterator[tuple]:
         for measure, old, new in zip(["purchases", "revenue"], before, after, strict=True):
             if old.min() > 0:
                 estimate, *draws = np.log(new / old)
@@ -88,7 +90,10 @@ def longer_trials(
         came = rng.random(len(ends)) < expit(log_odds + effect)
         beliefs *= expit(np.where(came, 1, -1)[:, None] * (log_odds[:, None] + nodes))
         beliefs /= beliefs.sum(axis=1, keepdims=True)
-        has_come, streak = pl.lit(pl.Series(came)), pl.when(pl.col("recency") == 1).then(pl.col("streak") + 1).otherwise(1)
+        has_come, streak = (
+            pl.lit(pl.Series(came)),
+            pl.when(pl.col("recency") == 1).then(pl.col("streak") + 1).otherwise(1),
+        )
         states = states.with_columns(
             usage_stock=pl.col("usage_stock") * kept + has_come,
             streak=pl.when(has_come).then(streak).otherwise("streak"),

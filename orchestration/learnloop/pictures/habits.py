@@ -1,0 +1,97 @@
+"""Charts of the habit model."""
+
+from datetime import date
+from typing import Any
+
+import plotly.graph_objects as go
+import polars as pl
+
+from learnloop.charts import COLOURS, Chart, add_band, figure, label, words
+from learnloop_ml.core.report import Report
+
+TITLES = {
+    "usage_stock": "Usage stock",
+    "streak": "Latest streak, days",
+    "recency": "Days since last use",
+    "lifetime": "Days since sign-up",
+    "learner_effect": "Learner effect",
+    "days_since_contract": "Days since contract",
+    "past_contracts": "Terms paid",
+    "weekday": "Weekday",
+    "season": "Day of the year",
+    "calendar_long": "Calendar, long run",
+    "calendar_short": "Calendar, short run",
+}
+LOG_SCALED = ("streak", "recency", "lifetime")
+WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+BANDS = "in log-odds against each curve's first point, with 90% bands; these are associations, not proven causes"
+
+
+def usage_charts(report: Report) -> list[Chart]:
+    curves = report.tables["curves"]
+    return _curves_chart(curves.filter(equation="session"), "What brings a learner back", "a session") + _curves_chart(
+        curves.filter(equation="game"), "What leads from a session to a game", "a game"
+    )
+
+
+def choice_charts(report: Report) -> list[Chart]:
+    return _curves_chart(report.tables["curves"], "What leads to a contract", "taking the shortest plan over none")
+
+
+def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]:
+    """A panel per term. One whose band holds zero throughout is only named, unless it is the usage stock."""
+    terms = {str(term): curve for (term,), curve in curves.partition_by("term", as_dict=True).items()}
+    names = [*(name for name in TITLES if name in terms), *(name for name in terms if name not in TITLES)]
+    shown = [n for n in names if n == "usage_stock" or ((terms[n]["lower"] > 0) | (terms[n]["upper"] < 0)).any()]
+    if not shown:
+        return []
+    rows = (len(shown) + 1) // 2
+    drawn = figure().update_layout(height=40 + 200 * rows, showlegend=False)
+    titles = [label(TITLES.get(name, words(name.removeprefix("attribute_")).capitalize())) for name in shown]
+    drawn.set_subplots(rows, 2, subplot_titles=titles, vertical_spacing=0.42 / rows, horizontal_spacing=0.13)
+    for number, name in enumerate(shown):
+        _add_curve(drawn, name, terms[name], row=number // 2 + 1, col=number % 2 + 1)
+    drawn.update_annotations(font_size=13).update_xaxes(tickfont_size=11).update_yaxes(tickfont_size=11)
+    flat = ", ".join(words(name) for name in names if name not in shown)
+    reading = f"Higher means a greater chance of {outcome}, {BANDS}" + (f" (no clear effect: {flat})." if flat else ".")
+    return [Chart(title, reading, drawn)]
+
+
+def _add_curve(drawn: go.Figure, name: str, curve: pl.DataFrame, **where: int) -> None:
+    effect, lower, upper = (curve[column].round(3).to_list() for column in ("effect", "lower", "upper"))
+    x: list[Any] = curve["x"].round(2).to_list()
+    if name.startswith("calendar"):
+        x = [date.fromisoformat(day) for day in curve["label"]]
+    elif name == "weekday" or curve["label"].count():
+        x = WEEKDAYS if name == "weekday" else [label(level) for level in curve["label"]]
+        bars = {"array": (curve["upper"] - curve["effect"]).to_list(), "thickness": 1, "width": 0}
+        drawn.add_scatter(x=x, y=effect, mode="markers", marker_color=COLOURS[0], error_y=bars, name="", **where)
+        drawn.update_xaxes(
+            type="category",
+            tickvals=x,
+            ticktext=[label(each[:8]) for each in curve["label"].fill_null(pl.Series(x))],
+            **where,
+        )
+        return
+    add_band(drawn, x, lower, upper, COLOURS[0], **where)
+    drawn.add_scatter(x=x, y=effect, mode="lines", line_color=COLOURS[0], name="", **where)
+    if name in LOG_SCALED and x[-1] > 30:
+        drawn.update_xaxes(type="log", tickvals=[1, 3, 10, 30, 100, 300, 1000], **where)
+
+
+def what_if_chart(scenarios: pl.DataFrame) -> Chart:
+    drawn = figure("change").update_layout(xaxis_tickformat="+.0%", yaxis_autorange="reversed")
+    overall = scenarios.filter(pl.col("plan").is_null())
+    for (measure,), rows in overall.partition_by("measure", as_dict=True).items():
+        names = [
+            f"prices {change:+.0%}" if scenario == "price" else f"trial +{change:.0f} days"
+            for scenario, change in rows.select("scenario", "change").rows()
+        ]
+        estimate = rows["relative_change"]
+        bars = {"array": list(rows["upper"] - estimate), "arrayminus": list(estimate - rows["lower"]), "thickness": 1}
+        drawn.add_bar(x=list(estimate), y=names, orientation="h", name=measure, error_x=bars)
+    reading = (
+        "The change in last year's purchases and payments (for a longer trial, those at its end), with 90% bands; "
+        "it rests on the model and on no experiment."
+    )
+    return Chart("What if", reading, drawn.update_layout(height=120 + 28 * len(overall)))
