@@ -33,9 +33,10 @@ def build(data: Path, root: Path) -> None:
     per_cohort = [name for name in core if "cohort" in project.models[name]["tags"]]
     base = [name for name in core if not follows_cohorts(name)]
     started = time.perf_counter()
-    build_features(project, store, snapshot, settings, base)
-    build_features(project, store, snapshot, settings, per_cohort, store.cohorts())
-    build_features(project, store, snapshot, settings, set(core) - {*base, *per_cohort})
+    for models in (base, per_cohort, set(core) - {*base, *per_cohort}):
+        cohorts = store.cohorts() if models is per_cohort else None
+        if failure := build_features(project, store, snapshot, settings, models, cohorts).failure:
+            raise failure
     print(time.perf_counter() - started)
 
 

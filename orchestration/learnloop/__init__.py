@@ -8,6 +8,9 @@ os.environ.update(
     DBT_SEND_ANONYMOUS_USAGE_STATS="false",
     MLFLOW_DISABLE_TELEMETRY="true",
     DO_NOT_TRACK="1",
+    # MLflow would fetch a list of language models, and copy the working folder's lock file into each saved model.
+    MLFLOW_MODEL_CATALOG_URI="",
+    MLFLOW_UV_AUTO_DETECT="false",
 )
 
 AREAS = ("features", "retention", "recommend", "timing", "segments", "churn", "habits", "outreach")

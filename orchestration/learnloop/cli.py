@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` quick."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from datetime import date
@@ -16,6 +17,12 @@ def day(text: str) -> date:
         return date.fromisoformat(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text} is not a day written as YYYY-MM-DD") from None
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -53,6 +60,30 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--only", action="append", default=[], choices=AREAS, metavar="AREA", help=f"one of {', '.join(AREAS)}"
     )
+    run.add_argument(
+        "--no-retrain",
+        action="store_false",
+        dest="retrain",
+        help="score with the models in service, as the daily schedule does, and train only what has none",
+    )
+
+    backtest = command("backtest", "repeat a run over past days, in a folder of its own")
+    backtest.add_argument("data", type=Path, nargs="?", metavar="DATA", help="default: that of the last run")
+    backtest.add_argument("--as-of", type=day, action="append", default=[], metavar="DAY", help="a day to run as of")
+    backtest.add_argument(
+        "--runs", type=count, default=4, metavar="N", help="how many, if no day is named (default: 4)"
+    )
+    backtest.add_argument("--every", type=count, default=28, metavar="DAYS", help="the days between them (default: 28)")
+    backtest.add_argument(
+        "--only", action="append", default=[], choices=AREAS[1:-1], metavar="AREA", help=", ".join(AREAS[1:-1])
+    )
+
+    ui = command("ui", "start Dagster, its schedules and MLflow on loopback")
+    cluster = command("cluster", "start Dagster, its schedules and MLflow, with the steps on Celery workers")
+    cluster.add_argument("--workers", type=int, default=2, metavar="N", help="how many on this machine (default: 2)")
+    for server in (ui, cluster):
+        server.add_argument("--port", type=count, metavar="PORT", help="Dagster's (default: 3000 or the next free one)")
+    command("worker", "join a cluster with one more worker")
 
     command("send", "send the e-mails that are due")
     explain = command("explain", "show one learner's history, type, risks, best time and recommendations")
@@ -63,9 +94,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
+    # The libraries make millions of objects as they load, which by default sets off seconds of garbage collection.
+    gc.set_threshold(50_000, 20, 20)
     try:
         status: int = import_module(f"learnloop.commands.{options.command}").main(options)
-    except UserError as error:
+    except (UserError, OSError) as error:
         print(f"learnloop: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,15 +1,24 @@
 """The code location that Dagster's web server and daemon load, for the home in LEARNLOOP_HOME."""
 
+import os
+
 import dagster as dg
 
 from learnloop.home import Home
-from learnloop.pipeline.graph import all_assets
+from learnloop.pipeline.automation import automation
+from learnloop.pipeline.graph import Graph
 from learnloop.pipeline.workspace import Workspace
+from learnloop.tracking.address import ON_CLUSTER
 
 
 @dg.definitions
 def definitions() -> dg.Definitions:
     home = Home()
-    return dg.Definitions(
-        all_assets(home), resources={"workspace": Workspace(root=str(home.root))}, executor=dg.in_process_executor
-    )
+    os.environ.update(home.library_folders())
+    graph, executor = Graph(home), dg.in_process_executor
+    if os.environ.get(ON_CLUSTER):
+        from learnloop.servers.celery import cluster_executor
+
+        executor = cluster_executor(home.settings())
+    assets = dg.Definitions(graph.assets, resources={"workspace": Workspace(root=str(home.root))}, executor=executor)
+    return dg.Definitions.merge(assets, automation(home, graph))

@@ -1,9 +1,18 @@
 """Writes that a reader sees whole or not at all."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    """Flush first, or a power cut could leave the new name on an empty file."""
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(path)
 
 
 @contextmanager
@@ -13,7 +22,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{uuid4().hex}.draft")
     try:
         yield draft
-        draft.replace(path)
+        move_into_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -1,11 +1,14 @@
 """The folder that holds all state of one tenant."""
 
+import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
+from filelock import FileLock
 from pydantic import BaseModel
 
 from learnloop.errors import UserError
@@ -35,6 +38,10 @@ class Home:
         self.dbt = self.root / "dbt"
         self.dagster = self.root / "dagster"
         self.mlflow = self.root / "mlflow"
+        self.history = self.root / "history"
+        self.backtests = self.root / "backtests"
+        self.mail = self.root / "mail"
+        self.logs = self.root / "logs"
         self.report = self.root / "report.html"
         self.default_config = self.root / "learnloop.toml"
         self._record_file = self.root / "home.json"
@@ -43,13 +50,14 @@ class Home:
     def record(self) -> HomeRecord:
         if not self._record_file.exists():
             return HomeRecord()
-        record = HomeRecord.model_validate_json(self._record_file.read_bytes())
-        if record.format_version > FORMAT_VERSION:
+        # The version is read first, because a later format may change any other field.
+        fields = json.loads(self._record_file.read_bytes())
+        if (version := fields["format_version"]) > FORMAT_VERSION:
             raise UserError(
-                f"{self.root} has format version {record.format_version} and this learnloop reads up to "
+                f"{self.root} has format version {version} and this learnloop reads up to "
                 f"{FORMAT_VERSION}, so upgrade learnloop."
             )
-        return record
+        return HomeRecord(**fields)
 
     def remember(self, data: Path, config: Path | None = None) -> None:
         record = HomeRecord(data=data.resolve(), config=config.resolve() if config else None)
@@ -70,7 +78,20 @@ class Home:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder for one step, on the same file system as the tables, so that files can be moved into place."""
-        parent = self.root / "scratch"
-        parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=parent) as folder:
-            yield Path(folder)
+        folder = self.root / "scratch" / uuid4().hex
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # The lock dies with its process, which tells an abandoned folder from one in use.
+        with FileLock(lock := folder.with_suffix(".lock")):
+            try:
+                folder.mkdir()
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                lock.unlink(missing_ok=True)
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.root / "locks" / name)
+
+    def library_folders(self) -> dict[str, str]:
+        """The environment that keeps libraries from writing to the user's own folders."""
+        return {"MPLCONFIGDIR": str(self.root / "cache" / "matplotlib")}

@@ -51,6 +51,16 @@ class Status(BaseModel):
     metrics: dict[str, float | None] = {}
     notes: list[str] = []
     charts: list[SavedChart] = []
+    warnings: list[str] = []
+    """What the checks that do not block found."""
+    blocked_by: str | None = None
+    """The failed step that this one was skipped for. The rest of the status is then from its last run."""
+    trained_as_of: date | None = None
+    """The as-of day of the model in service, which may be older than this run."""
+    run_url: str | None = None
+
+    def save(self, home: Home) -> None:
+        write_text(home.status / f"{self.name}.json", self.model_dump_json())
 
 
 @contextmanager
@@ -59,21 +69,18 @@ def recording(home: Home, name: str, title: str, area: str) -> Iterator[Status]:
     status, started = Status(name=name, title=title, area=area), time.perf_counter()
     try:
         yield status
-    except Exception as error:
+    except BaseException as error:
         status.state = "failed"
         status.reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
         raise
     finally:
         status.seconds = time.perf_counter() - started
-        write_text(home.status / f"{name}.json", status.model_dump_json())
+        status.save(home)
 
 
-def record_unnoticed_failure(home: Home, name: str, reason: str) -> None:
-    """Mark a step that Dagster failed after the step's own work had ended well."""
-    for status in read_statuses(home):
-        if status.name == name and status.state != "failed":
-            status.state, status.reason = "failed", reason
-            write_text(home.status / f"{name}.json", status.model_dump_json())
+def read_status(home: Home, name: str) -> Status | None:
+    path = home.status / f"{name}.json"
+    return Status.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
 def read_statuses(home: Home) -> list[Status]:

@@ -1,14 +1,16 @@
 """How an area declares its work. Each `Fit` and `Step` becomes a Dagster asset."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from learnloop.charts import Chart
 from learnloop.intake.snapshot import Snapshot
+from learnloop.service import Service
 from learnloop.settings import Settings
 from learnloop.status import absence_reason
 from learnloop.store import Store
@@ -27,20 +29,31 @@ class Inputs(Mapping[str, pl.LazyFrame]):
     """Every name that the step reads, with its grain; a model has none."""
     cohorts: Sequence[str] | None = None
     """The cohorts being built, in a step that is partitioned."""
+    optional: Collection[str] = ()
+    """The names that count as absent if the step that makes them failed."""
+    by_clock: bool = False
 
     @property
     def as_of(self) -> date:
         return self.snapshot.as_of
 
+    @property
+    def today(self) -> date:
+        """The clock's day in a scheduled run, and otherwise the as-of day."""
+        return datetime.now(ZoneInfo(self.settings.timezone)).date() if self.by_clock else self.as_of
+
     def __getitem__(self, name: str) -> pl.LazyFrame:
         grain = self.grains[name]
+        self._require(name)
         if not (files := self.store.files(name, self.cohorts)):
             raise NotEnoughData(absence_reason(self.store.home, name))
         return pl.scan_parquet(files, glob=False, hive_partitioning=False).sort(grain)
 
     def __contains__(self, name: object) -> bool:
         """False for a table that the data could not support."""
-        return isinstance(name, str) and bool(self.grains.get(name)) and bool(self.store.files(name, self.cohorts))
+        if not (isinstance(name, str) and self.grains.get(name)) or self._has_failed(name):
+            return False
+        return bool(self.store.files(name, self.cohorts))
 
     def __iter__(self) -> Iterator[str]:
         return (name for name in self.grains if name in self)
@@ -52,8 +65,9 @@ class Inputs(Mapping[str, pl.LazyFrame]):
         """The model in service. Raises NotEnoughData, with the fit's reason, where the fit was skipped."""
         if name not in self.grains:
             raise KeyError(name)
+        self._require(name)
         self.store.files(name)
-        path = self.store.home.models / f"{name}.pickle"
+        path = Service(self.store.home, name).model_file
         if not path.exists():
             raise NotEnoughData(absence_reason(self.store.home, name))
         model: Model = pickle.loads(path.read_bytes())
@@ -61,11 +75,17 @@ class Inputs(Mapping[str, pl.LazyFrame]):
 
     def previous_model(self, name: str) -> Model | None:
         """The model last in service for an as-of day no later than this one. `name` need not be among the reads."""
-        earlier = [path for path in (self.store.home.models / name).glob("*.pickle") if path.stem <= str(self.as_of)]
-        return pickle.loads(max(earlier).read_bytes()) if earlier else None
+        return Service(self.store.home, name).previous_model(self.as_of)
 
     def predict(self, name: str) -> dict[str, pl.DataFrame]:
         return self.model(name).predict(self, self.as_of)
+
+    def _has_failed(self, name: str) -> bool:
+        return name in self.optional and not self.store.is_ready(name, self.cohorts)
+
+    def _require(self, name: str) -> None:
+        if self._has_failed(name):
+            raise NotEnoughData(f"it needs {name}, which is not up to date")
 
 
 @dataclass(frozen=True)
@@ -102,6 +122,8 @@ class Result:
     metrics: Mapping[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What the operator should look into. It fails a check that does not block."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from learnloop.errors import UserError
-from learnloop.files import write_text
+from learnloop.files import move_into_place, write_text
 from learnloop.home import Home
 
 
@@ -22,21 +22,41 @@ class Store:
             return self.home.features / name / f"{cohort}.parquet"
         return (self.home.outputs if is_output else self.home.features) / f"{name}.parquet"
 
-    def publish(self, draft: Path | None, name: str, cohort: str | None = None, is_output: bool = False) -> None:
-        """Move `draft` into place. None records that the data cannot support the table."""
+    def publish(
+        self, draft: Path | None, name: str, cohort: str | None = None, is_output: bool = False, basis: str = ""
+    ) -> None:
+        """Move `draft` into place. None records that the data cannot support the table.
+
+        `basis` identifies all that the table was made from, for `renew`.
+        """
         target, stamp = self.path(name, cohort, is_output), self._stamp_file(name, cohort)
         # A kill between these lines leaves a whole table with no stamp, which the next run rebuilds.
         stamp.unlink(missing_ok=True)
         if draft:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(target)
+            move_into_place(draft, target)
         else:
             target.unlink(missing_ok=True)
-        write_text(stamp, self.stamp)
+        write_text(stamp, f"{self.stamp}\n{basis} {self._size(name, cohort)}")
+
+    def renew(self, name: str, cohort: str | None, basis: str) -> bool:
+        """Stamp a table as current, if it was made from the same basis and has not been altered since."""
+        stamp, _, made_from = self._read_stamp(name, cohort).partition("\n")
+        if made_from != f"{basis} {self._size(name, cohort)}":
+            return False
+        if stamp != self.stamp:
+            write_text(self._stamp_file(name, cohort), f"{self.stamp}\n{made_from}")
+        return True
 
     def is_current(self, name: str, cohort: str | None = None) -> bool:
-        stamp = self._stamp_file(name, cohort)
-        return stamp.exists() and stamp.read_text() == self.stamp
+        return self._read_stamp(name, cohort).partition("\n")[0] == self.stamp
+
+    def is_ready(self, name: str, cohorts: Iterable[str] | None = None) -> bool:
+        """Whether `files` would answer."""
+        try:
+            self.files(name, cohorts)
+        except UserError:
+            return False
+        return True
 
     def cohorts(self) -> list[str]:
         return sorted(pl.read_parquet(self.files("learners"), columns=["cohort"])["cohort"].unique())
@@ -64,3 +84,13 @@ class Store:
 
     def _stamp_file(self, name: str, cohort: str | None) -> Path:
         return self.home.stamps / name / cohort if cohort else self.home.stamps / f"{name}.stamp"
+
+    def _read_stamp(self, name: str, cohort: str | None) -> str:
+        try:
+            return self._stamp_file(name, cohort).read_text()
+        except FileNotFoundError:
+            return ""
+
+    def _size(self, name: str, cohort: str | None) -> int:
+        paths = {self.path(name, cohort, is_output) for is_output in (False, True)}
+        return sum(path.stat().st_size for path in paths if path.exists())

@@ -1,9 +1,11 @@
 """One dbt call in a scratch database, published only if every test passes."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import duckdb
@@ -14,7 +16,7 @@ from learnloop.errors import UserError
 from learnloop.features.project import Project, dbt_vars, invoke
 from learnloop.home import Home
 from learnloop.intake.schema import TABLES
-from learnloop.intake.snapshot import Snapshot
+from learnloop.intake.snapshot import Snapshot, read_snapshot
 from learnloop.settings import Settings
 from learnloop.store import Store
 
@@ -27,27 +29,20 @@ class TestResult:
     failing_rows: int
     is_blocking: bool
 
-
-@dataclass(frozen=True)
-class BuiltModel:
-    rows: int | None
-    columns: dict[str, str]
-    seconds: float
+    @property
+    def name(self) -> str:
+        return self.unique_id.split(".")[2]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Build:
-    models: dict[str, BuiltModel]
-    """In the order of building."""
-    tests: list[TestResult]
-    absent: dict[str, str]
-
-
-class TestsFailed(UserError):
-    def __init__(self, tests: list[TestResult]) -> None:
-        failed = ", ".join(test.unique_id.split(".")[2] for test in tests if test.is_blocking)
-        super().__init__(f"Nothing was published, because these data tests failed: {failed}.")
-        self.tests = tests
+    seconds: dict[str, float] = field(default_factory=dict)
+    """For each model that was built and published."""
+    tests: list[TestResult] = field(default_factory=list)
+    view_columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    withheld: set[str] = field(default_factory=set)
+    """The models that a failure kept from being published."""
+    failure: Exception | None = None
 
 
 @contextmanager
@@ -72,9 +67,14 @@ def build_features(
     settings: Settings,
     models: Collection[str],
     cohorts: Sequence[str] | None = None,
+    basis: Callable[[str, str | None], str] = lambda model, cohort: "",
 ) -> Build:
-    """Build and publish `models`: for the given cohorts if they are partitioned, else whole."""
+    """Build and publish `models`: for the given cohorts if they are partitioned, else whole.
+
+    A failure in a core model withholds them all, and one in an area's model withholds that area's and their dependants.
+    """
     with store.home.scratch() as scratch, scratch_database(store.home, scratch) as (db, database):
+        db.execute(f"set global memory_limit = '{_memory_gb(db, snapshot, settings)}GB'")
         views = _bind_inputs(db, project, store, models, cohorts)
         outcome = invoke(
             ["build", "--select", *models, *views, *BUILD_FLAGS],
@@ -85,33 +85,58 @@ def build_features(
         if outcome.exception:
             raise outcome.exception
         results = outcome.result.results  # type: ignore[union-attr]
-        if errors := [result for result in results if result.status == "error"]:
-            raise RuntimeError(errors[0].message)
-        tests = [
-            TestResult(result.node.unique_id, result.failures or 0, result.status == "fail")
-            for result in results
-            if result.node.resource_type == "test" and result.status != "skipped"
-        ]
-        if not outcome.success:
-            raise TestsFailed(tests)
+        build = _assess(project, results, models)
 
-        built = {
-            name: _describe(db, name, project.is_published(name), result.execution_time)
-            for result in results
-            if (name := result.node.name) in models
-        }
-        drafts: list[tuple[Path | None, str, str | None, bool]] = []
-        absent = {}
-        for name in filter(project.is_published, models):
-            needs = project.models[name]["config"]["meta"].get("output_needs")
-            if needs and not built[name].rows:
-                absent[name] = f"it needs {needs}"
-                drafts.append((None, name, None, True))
-            else:
-                drafts += [(path, name, cohort, bool(needs)) for cohort, path in _write(db, name, cohorts, scratch)]
-        for draft in drafts:
-            store.publish(*draft)
-        return Build(built, tests, absent)
+        drafts = []
+        for name in build.seconds:
+            if not project.is_published(name):
+                build.view_columns[name] = {row[0]: row[1] for row in db.sql(f"describe {name}").fetchall()}
+                continue
+            is_output = "output_needs" in project.models[name]["config"]["meta"]
+            is_absent = is_output and not db.sql(f"from {name} limit 1").fetchall()
+            for cohort in [None] if cohorts is None else cohorts:
+                draft = None if is_absent else _write(db, name, cohort, scratch)
+                drafts.append((draft, name, cohort, is_output, basis(name, cohort)))
+        if read_snapshot(store.home) != snapshot:
+            raise UserError("Another run read new input during this build, so nothing was published.")
+        for arguments in drafts:
+            store.publish(*arguments)
+        return build
+
+
+def _memory_gb(db: duckdb.DuckDBPyConnection, snapshot: Snapshot, settings: Settings) -> float:
+    """Left alone, DuckDB fills most of the machine's memory before it spills."""
+    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
+    threads = db.sql("select current_setting('threads')").fetchall()[0][0]
+    wanted = 1 + 0.2 * threads + 8e-8 * sum(snapshot.rows.values())
+    return settings.operations.memory_gb or round(min(wanted, machine / 2), 2)
+
+
+def _assess(project: Project, results: Sequence[Any], models: Collection[str]) -> Build:
+    build = Build()
+    areas = set()
+    for result in results:
+        node, is_test = result.node, result.node.resource_type == "test"
+        if is_test and result.status != "skipped":
+            is_blocking = result.status in ("fail", "error")
+            build.tests.append(TestResult(node.unique_id, result.failures or int(is_blocking), is_blocking))
+        if result.status in ("fail", "error"):
+            subject = (getattr(node, "attached_node", None) or node.depends_on.nodes[-1]) if is_test else node.unique_id
+            areas.add(project.area(subject.rpartition(".")[2]) if subject.startswith("model.") else "features")
+
+    if errors := [result.message for result in results if result.status == "error"]:
+        build.failure = RuntimeError(errors[0])
+    elif failed := [test.name for test in build.tests if test.is_blocking]:
+        build.failure = UserError(f"The last good tables were kept, because these tests failed: {', '.join(failed)}.")
+    at_fault = [name for name in models if "features" in areas or project.area(name) in areas]
+    unbuilt = [result.node.name for result in results if result.status == "skipped"]
+    build.withheld = project.with_descendants([*at_fault, *unbuilt]) & set(models)
+    build.seconds = {
+        name: result.execution_time
+        for result in results
+        if (name := result.node.name) in models and name not in build.withheld
+    }
+    return build
 
 
 def _bind(db: duckdb.DuckDBPyConnection, view: str, files: list[Path]) -> None:
@@ -141,26 +166,8 @@ def _bind_inputs(
     return views
 
 
-def _describe(db: duckdb.DuckDBPyConnection, name: str, is_table: bool, seconds: float) -> BuiltModel:
-    rows = db.sql(f"select count(*) from {name}").fetchall()[0][0] if is_table else None
-    return BuiltModel(rows, {row[0]: row[1] for row in db.sql(f"describe {name}").fetchall()}, seconds)
-
-
-def _write(
-    db: duckdb.DuckDBPyConnection, name: str, cohorts: Sequence[str] | None, scratch: Path
-) -> Iterator[tuple[str | None, Path]]:
-    whole = scratch / f"{name}.parquet"
-    if cohorts is None:
-        db.execute(f"copy {name} to {literal(whole)}")
-        yield None, whole
-        return
-    db.execute(
-        f"copy {name} to {literal(scratch / name)} (format parquet, partition_by cohort, write_partition_columns)"
-    )
-    for cohort in cohorts:
-        parts = list((scratch / name).glob(f"cohort={cohort}/*.parquet"))
-        if len(parts) != 1:
-            # A cohort with no rows gets no file, and a build of very many cohorts may split one.
-            parts = [scratch / f"{name}-{cohort}.parquet"]
-            db.execute(f"copy (from {name} where cohort = {literal(cohort)}) to {literal(parts[0])}")
-        yield cohort, parts[0]
+def _write(db: duckdb.DuckDBPyConnection, name: str, cohort: str | None, scratch: Path) -> Path:
+    """A filtered copy per cohort takes half the time of DuckDB's partitioned one."""
+    draft = scratch / f"{name}-{cohort}.parquet"
+    db.execute(f"copy (from {name} {f'where cohort = {literal(cohort)}' if cohort else ''}) to {literal(draft)}")
+    return draft

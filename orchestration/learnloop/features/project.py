@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
+from graphlib import TopologicalSorter
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,12 @@ def dbt_vars(settings: Settings, snapshot: Snapshot, cohorts: Sequence[str], dat
         "has_contracts": bool(snapshot.rows.get("contracts")),
         "database": database,
     }
+
+
+def area_of(model: Mapping[str, Any]) -> str:
+    """A model in `marts/AREA` belongs to that area."""
+    _, layer, folder, *_ = model["fqn"]
+    return str(folder) if layer == "marts" and folder in AREAS else "features"
 
 
 def invoke(arguments: Sequence[str], variables: dict[str, Any], target: Path, manifest: Any = None) -> dbtRunnerResult:
@@ -101,6 +108,20 @@ class Project:
     def parents(self, model: str) -> list[str]:
         nodes = self.models[model]["depends_on"]["nodes"]
         return [node.rpartition(".")[2] for node in nodes if node.startswith("model.")]
+
+    def area(self, model: str) -> str:
+        return area_of(self.models[model])
+
+    def with_descendants(self, models: Iterable[str]) -> set[str]:
+        found = set(models)
+        for model in self.build_order:
+            if found.intersection(self.parents(model)):
+                found.add(model)
+        return found
+
+    @cached_property
+    def build_order(self) -> list[str]:
+        return list(TopologicalSorter({model: self.parents(model) for model in self.models}).static_order())
 
     def fresh_manifest(self) -> Manifest:
         """dbt writes compiled SQL into the manifest that it is given, so each call needs its own."""

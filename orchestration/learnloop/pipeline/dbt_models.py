@@ -6,30 +6,73 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, dbt_assets
 
-from learnloop.features.build import TestResult, TestsFailed, build_features
-from learnloop.features.project import Project
-from learnloop.pipeline.workspace import COHORT_RANGES, COHORTS, Workspace, table_metadata
-from learnloop.status import recording
-from learnloop.store import Store
+from learnloop.features.build import Build
+from learnloop.features.project import Project, area_of
+from learnloop.features.refresh import refresh_features
+from learnloop.pipeline.events import schema_metadata, table_events, tracked
+from learnloop.pipeline.workspace import (
+    COHORT_RANGES,
+    COHORTS,
+    PARTITION_TAGS,
+    Workspace,
+    cohorts_to_build,
+    sync_cohorts,
+)
+from learnloop.status import Status
+
+LAYERS = {
+    "base_features": "Learners and catalogue",
+    "cohort_features": "Feature tables per cohort",
+    "shared_features": "Feature tables across cohorts",
+}
 
 
 class Translator(DagsterDbtTranslator):
     def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        """A model in `marts/AREA` belongs to that area."""
-        _, layer, folder, *_ = dbt_resource_props["fqn"]
-        return str(folder) if layer == "marts" and folder != "core" else "features"
+        return area_of(dbt_resource_props)
 
 
 def dbt_layers(project: Project) -> list[dg.AssetsDefinition]:
     """Three dbt calls: what the cohorts need, the cohorts, and what reads across them."""
     return [
-        _layer(project, "base_features", "Learners and catalogue", exclude="tag:cohort+"),
-        _layer(project, "cohort_features", "Feature tables per cohort", select="tag:cohort", by_cohort=True),
-        _layer(project, "shared_features", "Feature tables across cohorts", select="tag:cohort+", exclude="tag:cohort"),
+        _layer(project, "base_features", exclude="tag:cohort+"),
+        _layer(project, "cohort_features", select="tag:cohort", by_cohort=True),
+        _layer(project, "shared_features", select="tag:cohort+", exclude="tag:cohort"),
     ]
 
 
-def _layer(project: Project, name: str, title: str, by_cohort: bool = False, **selection: Any) -> dg.AssetsDefinition:
+def _layer(project: Project, name: str, by_cohort: bool = False, **selection: Any) -> dg.AssetsDefinition:
+    def work(context: dg.AssetExecutionContext, workspace: Workspace, status: Status) -> Iterator[Any]:
+        models = [model for model in project.build_order if dg.AssetKey(model) in context.selected_asset_keys]
+        store, snapshot, settings = workspace.open()
+        status.as_of = snapshot.as_of
+        cohorts = cohorts_to_build(context, store) if by_cohort else None
+        # A run of checks alone has to build what they test.
+        tested = {key.asset_key.path[-1] for key in context.selected_asset_check_keys} - set(models)
+        build, rebuilt = refresh_features(
+            project, store, snapshot, settings, [*models, *tested], cohorts, workspace.rebuild or bool(tested)
+        )
+        status.metrics = {f"{model}_seconds": seconds for model, seconds in build.seconds.items()}
+        if cohorts is not None:
+            status.metrics |= {"cohorts_built": len(rebuilt), "cohorts_unchanged": len(cohorts) - len(rebuilt)}
+
+        published = [model for model in models if model not in build.withheld]
+        if "learners" in published:
+            # This run's own range must stay valid until it ends, even if a cohort has lost its last learner.
+            own_range = [context.run.tags[tag] for tag in PARTITION_TAGS if tag in context.run.tags]
+            sync_cohorts(context.instance, [*store.cohorts(), *own_range])
+            store.drop_cohorts_except(store.cohorts())
+        for model in published:
+            facts: dict[str, Any] = {"as_of": str(snapshot.as_of), "was_unchanged": model not in build.seconds}
+            if model in build.view_columns:
+                facts |= schema_metadata(build.view_columns[model])
+            elif (needs := project.models[model]["config"]["meta"].get("output_needs")) and not store.files(model):
+                facts["skipped"] = status.absent[model] = f"it needs {needs}"
+            yield from table_events(context, store, model, cohorts, facts)
+        yield from _checks(context, build)
+        if build.failure:
+            raise build.failure
+
     @dbt_assets(
         manifest=project.manifest,
         name=name,
@@ -39,47 +82,25 @@ def _layer(project: Project, name: str, title: str, by_cohort: bool = False, **s
         **selection,
     )
     def layer(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
-        models = [key.path[-1] for key in context.selected_asset_keys]
-        with recording(workspace.home(), name, title, "features") as status:
-            store, snapshot, settings = workspace.open()
-            status.as_of = snapshot.as_of
-            try:
-                cohorts = context.partition_keys if by_cohort else None
-                build = build_features(project, store, snapshot, settings, models, cohorts)
-            except TestsFailed as failure:
-                yield from _checks(context, failure.tests)
-                raise
-            status.absent = build.absent
-            status.metrics = {f"{model}_seconds": built.seconds for model, built in build.models.items()}
-            if "learners" in models:
-                sync_cohorts(context.instance, store)
-        for model, built in build.models.items():
-            metadata = table_metadata(built.rows, built.columns) | {"as_of": str(snapshot.as_of)}
-            yield dg.MaterializeResult(asset_key=model, metadata=metadata)
-        yield from _checks(context, build.tests)
+        yield from tracked(workspace.home(), name, LAYERS[name], "features", lambda s: work(context, workspace, s))
 
     return layer
 
 
-def _checks(context: dg.AssetExecutionContext, tests: list[TestResult]) -> Iterator[dg.AssetCheckResult]:
-    keys = {key.name: key for key in context.selected_asset_check_keys}
-    for test in tests:
-        if key := keys.get(test.unique_id.split(".")[2]):
+def _checks(context: dg.AssetExecutionContext, build: Build) -> Iterator[dg.AssetCheckResult]:
+    tests = {test.name: test for test in build.tests}
+    for spec in context.assets_def.check_specs:
+        model = spec.asset_key.path[-1]
+        if spec.key not in context.selected_asset_check_keys:
+            continue
+        if test := tests.get(spec.name):
             yield dg.AssetCheckResult(
-                asset_key=key.asset_key,
-                check_name=key.name,
+                asset_key=spec.asset_key,
+                check_name=spec.name,
                 passed=not test.failing_rows,
                 severity=dg.AssetCheckSeverity.ERROR if test.is_blocking else dg.AssetCheckSeverity.WARN,
                 metadata={"failing_rows": test.failing_rows},
             )
-
-
-def sync_cohorts(instance: dg.DagsterInstance, store: Store) -> None:
-    """Make Dagster's partitions the cohorts in the data, in calendar order, which is the order of its ranges."""
-    assert COHORTS.name
-    cohorts, known = store.cohorts(), instance.get_dynamic_partitions(COHORTS.name)
-    if cohorts[: len(known)] != list(known):
-        for cohort in known:
-            instance.delete_dynamic_partition(COHORTS.name, cohort)
-    instance.add_dynamic_partitions(COHORTS.name, cohorts)
-    store.drop_cohorts_except(cohorts)
+        elif spec.blocking and model not in build.seconds and model not in build.withheld:
+            reason = "The table is unchanged since it passed."
+            yield dg.AssetCheckResult(asset_key=spec.asset_key, check_name=spec.name, passed=True, description=reason)

@@ -1,28 +1,84 @@
 """All assets of a home."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
 
 import dagster as dg
 
-from learnloop.assets import steps_by_area
+from learnloop import assets as areas
 from learnloop.features.project import Project
 from learnloop.home import Home
-from learnloop.pipeline.dbt_models import dbt_layers
+from learnloop.monitoring.drift import FEATURE_DRIFT
+from learnloop.monitoring.outcomes import RISK_OUTCOMES
+from learnloop.pipeline import raw
+from learnloop.pipeline.catalogue import Catalogue
+from learnloop.pipeline.dbt_models import LAYERS, dbt_layers
+from learnloop.pipeline.events import tracked
 from learnloop.pipeline.fits import fit_asset
-from learnloop.pipeline.raw import raw_tables
 from learnloop.pipeline.tables import step_asset
-from learnloop.steps import Fit, Step
+from learnloop.pipeline.workspace import Workspace
+from learnloop.status import Status
+from learnloop.steps import Fit
+
+REPORT = dg.AssetKey("report")
+REPORT_TITLE = "The report"
 
 
-def all_assets(home: Home) -> list[dg.AssetsDefinition]:
-    project, areas = Project(home), steps_by_area()
-    grains: dict[str, Sequence[str]] = dict(project.grains)
-    for step in (step for steps in areas.values() for step in steps):
-        grains |= {table.name: table.grain for table in step.writes} if isinstance(step, Step) else {step.name: ()}
+class Graph:
+    def __init__(self, home: Home) -> None:
+        project = Project(home)
+        self.catalogue = Catalogue(project, {**areas.steps_by_area(), "operations": [FEATURE_DRIFT, RISK_OUTCOMES]})
+        steps = self.catalogue.steps.values()
+        self.base, self.cohorts, shared = dbt_layers(project)
+        self.assets = [raw.raw_tables(project.version), self.base, self.cohorts, shared]
+        self.assets += [
+            fit_asset(step, self.catalogue) if isinstance(step, Fit) else step_asset(step, self.catalogue)
+            for step in steps
+        ]
+        self.assets.append(_report(self.assets))
+        self.first = {*self.assets[0].keys, *self.base.keys}
+        """The assets that find the cohorts."""
+        self.by_cohort = {key for asset in self.assets if asset.partitions_def for key in asset.keys}
+        self.step_of = {key: asset.op.name for asset in self.assets for key in asset.keys}
+        self._parents = {key: parents for asset in self.assets for key, parents in asset.asset_deps.items()}
 
-    assets = [raw_tables, *dbt_layers(project)]
-    for area, steps in areas.items():
-        for step in steps:
-            reads = {name: grains[name] for name in [*step.reads, *step.optional_reads]}
-            assets.append(fit_asset(step, area, reads) if isinstance(step, Fit) else step_asset(step, area, reads))
-    return assets
+    def keys(self, areas: Sequence[str] = ()) -> set[dg.AssetKey]:
+        """The assets of these areas with what they depend on, or else all."""
+        if not areas:
+            return set(self.step_of)
+        base = [key for key, group in self.base.group_names_by_key.items() if group == "features"]
+        wanted = dg.AssetSelection.groups(*areas) | dg.AssetSelection.assets(*base)
+        return {*wanted.upstream().required_multi_asset_neighbors().resolve(self.assets), REPORT}
+
+    def needs(self, key: dg.AssetKey) -> set[dg.AssetKey]:
+        """What an asset cannot be made without."""
+        if step := self.catalogue.steps.get(self.step_of[key]):
+            return {dg.AssetKey(name) for name in step.reads}
+        return set() if key == REPORT else set(self._parents[key])
+
+    def blank_status(self, name: str) -> Status:
+        if step := self.catalogue.steps.get(name):
+            return Status(name=name, title=step.title, area=self.catalogue.areas[name])
+        others = {"intake": (raw.TITLE, "intake"), "report": (REPORT_TITLE, "report")}
+        title, area = others.get(name) or (LAYERS[name], "features")
+        return Status(name=name, title=title, area=area)
+
+
+def _report(others: Sequence[dg.AssetsDefinition]) -> dg.AssetsDefinition:
+    """It follows every asset that nothing else reads, and so all of them."""
+    read = {parent for asset in others for parents in asset.asset_deps.values() for parent in parents}
+    last = sorted({key for asset in others for key in asset.keys} - read)
+
+    def work(home: Home) -> Iterator[Any]:
+        if find_spec("learnloop.report.page"):
+            import_module("learnloop.report.page").write_report(home)
+        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(home.report)})
+
+    @dg.asset(key=REPORT, description="One page on every model and step.", group_name="report", deps=last)
+    def report(workspace: Workspace) -> Iterator[Any]:
+        home = workspace.home()
+        yield from tracked(home, "report", REPORT_TITLE, "report", lambda _: work(home))
+
+    return report

@@ -1,34 +1,83 @@
-"""The raw tables as assets."""
+"""The raw tables as assets. Every whole run starts here, so this is also where the home is cleaned."""
 
+import hashlib
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import polars as pl
 
+from learnloop.files import write_text
+from learnloop.home import Home
 from learnloop.intake.load import load_raw_tables
 from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import take_snapshot
-from learnloop.pipeline.workspace import Workspace, table_metadata
-from learnloop.status import recording
+from learnloop.monitoring.logs import log_warnings
+from learnloop.pipeline.events import schema_metadata, tracked, warning_check
+from learnloop.pipeline.workspace import Workspace
+from learnloop.status import Status
+from learnloop.upkeep import prune
+
+TITLE = "Reading the files"
+ACTIVITY = ("sessions", "launches")
+CHECKS = {
+    "is_fresh": "The newest row is recent, by the clock.",
+    "is_steady": "The last day has about as many rows as that weekday usually has.",
+}
 
 
-@dg.multi_asset(
-    name="intake",
-    description="Reading the files",
-    specs=[
-        dg.AssetSpec(["raw", name], description=f"The {name} in DATA, typed.", group_name="intake", kinds={"duckdb"})
-        for name in TABLES
-    ],
-)
-def raw_tables(workspace: Workspace) -> Iterator[dg.MaterializeResult]:
-    home = workspace.home()
-    with recording(home, "intake", "Reading the files", "intake") as status:
-        settings = workspace.settings()
-        fingerprint = load_raw_tables(home.data(), home, settings)
-        snapshot = take_snapshot(home, settings, fingerprint, workspace.requested_day())
-        status.as_of = snapshot.as_of
-        status.metrics = dict(snapshot.rows)
-    for name, rows in snapshot.rows.items():
-        columns = {column: str(kind) for column, kind in pl.read_parquet_schema(home.raw / f"{name}.parquet").items()}
-        metadata = table_metadata(rows, columns) | {"as_of": str(snapshot.as_of), "fingerprint": fingerprint}
-        yield dg.MaterializeResult(asset_key=["raw", name], metadata=metadata)
+def listing(data: Path, home: Home) -> tuple[str, float]:
+    """A digest of the names, sizes and times of the files in DATA, and the newest of those times."""
+    paths = [*data.glob("[!.]*"), *data.glob("[!.]*/**/[!.]*")]
+    inputs = [path for path in paths if data.is_relative_to(home.root) or not path.is_relative_to(home.root)]
+    files = sorted((str(path), path.stat().st_size, path.stat().st_mtime) for path in inputs if path.is_file())
+    return hashlib.sha256(repr(files).encode()).hexdigest(), max((file[2] for file in files), default=0)
+
+
+def listing_file(home: Home) -> Path:
+    """Holds the listing that intake last set out to read."""
+    return home.stamps / "data.listing"
+
+
+def raw_tables(dbt_version: str) -> dg.AssetsDefinition:
+    def work(workspace: Workspace, status: Status) -> Iterator[Any]:
+        home, settings = workspace.home(), workspace.settings()
+        with home.lock("intake"):
+            prune(home, dbt_version)
+            write_text(listing_file(home), listing(home.data(), home)[0])
+            fingerprint = load_raw_tables(home.data(), home, settings)
+            snapshot = take_snapshot(home, settings, fingerprint, workspace.requested_day())
+        status.as_of, status.metrics = snapshot.as_of, dict(snapshot.rows)
+        for name, rows in snapshot.rows.items():
+            facts: dict[str, Any] = {
+                "as_of": str(snapshot.as_of),
+                "fingerprint": fingerprint,
+                "dagster/row_count": rows,
+            }
+            columns = pl.read_parquet_schema(home.raw / f"{name}.parquet")
+            yield dg.MaterializeResult(asset_key=["raw", name], metadata=facts | schema_metadata(columns))
+        for log in ACTIVITY:
+            for check, warnings in log_warnings(home, log, snapshot, settings).items():
+                status.warnings += warnings
+                yield warning_check(dg.AssetKey(["raw", log]), check, warnings)
+
+    @dg.multi_asset(
+        name="intake",
+        description=TITLE,
+        specs=[
+            dg.AssetSpec(
+                ["raw", name], description=f"The {name} in DATA, typed.", group_name="intake", kinds={"duckdb"}
+            )
+            for name in TABLES
+        ],
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=dg.AssetKey(["raw", log]), description=description)
+            for log in ACTIVITY
+            for name, description in CHECKS.items()
+        ],
+    )
+    def intake(workspace: Workspace) -> Iterator[Any]:
+        yield from tracked(workspace.home(), "intake", TITLE, "intake", lambda status: work(workspace, status))
+
+    return intake

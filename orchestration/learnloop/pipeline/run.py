@@ -1,17 +1,27 @@
 """Runs the assets in this process, for the command line and the library."""
 
 import logging
-from collections.abc import Callable, Sequence
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date, datetime
 
 import dagster as dg
-from dagster._core.storage.tags import ASSET_PARTITION_RANGE_END_TAG, ASSET_PARTITION_RANGE_START_TAG
+from dagster._core.errors import DagsterExecutionInterruptedError
+from filelock import Timeout
 
+from learnloop.errors import UserError
 from learnloop.home import Home
-from learnloop.pipeline.graph import all_assets
+from learnloop.pipeline.graph import Graph
 from learnloop.pipeline.instance import open_instance
-from learnloop.pipeline.workspace import COHORTS, Workspace
-from learnloop.status import Status, read_statuses, record_unnoticed_failure
+from learnloop.pipeline.recovery import COMMAND_LINE, close_killed_commands, remaining_assets
+from learnloop.pipeline.workspace import COHORT, WHOLE_RUN, Workspace, range_tags
+from learnloop.status import Status, read_statuses
+from learnloop.tracking.address import has_store
 
 
 def run_pipeline(
@@ -20,36 +30,95 @@ def run_pipeline(
     areas: Sequence[str] = (),
     overrides: Sequence[str] = (),
     on_step: Callable[[str], None] = lambda name: None,
+    retrain: bool = True,
 ) -> list[Status]:
-    """Materialise `areas` and what they depend on, or everything. Returns what each step did."""
-    started = datetime.now(UTC)
-    assets = all_assets(home)
-    workspace = Workspace(root=str(home.root), as_of=as_of.isoformat() if as_of else None, overrides=list(overrides))
-    wanted = dg.AssetSelection.groups(*areas).upstream() if areas else dg.AssetSelection.all()
-    # Cohorts are found from the data, so a first run finds them and a second one builds their range.
-    first = dg.AssetSelection.groups("intake") | dg.AssetSelection.assets(*assets[1].keys)
+    """Materialise `areas` and what they depend on, or everything. Returns what each step did.
 
-    with open_instance(home) as instance:
+    Without `retrain`, models in service score the new day, and only what has no model is trained.
+    """
+    day = as_of.isoformat() if as_of else None
+    workspace = Workspace(root=str(home.root), as_of=day, overrides=list(overrides), retrain=retrain)
+    with _sole_command(home, on_step), _confined(home), _store_in_the_making(home, set(areas) != {"features"}):
+        started, graph = datetime.now(UTC), Graph(home)
+        with open_instance(home, workspace.settings()) as instance:
+            close_killed_commands(instance)
 
-        def materialise(name: str, selection: dg.AssetSelection, tags: dict[str, str]) -> bool:
-            definitions = dg.Definitions(
-                assets,
-                jobs=[dg.define_asset_job(name, selection)],
-                resources={"workspace": workspace},
-                loggers={"console": _step_announcer(on_step)},
-            )
-            result = definitions.resolve_job_def(name).execute_in_process(
-                {"loggers": {"console": {}}}, instance, tags=tags, raise_on_error=False
-            )
-            for event in result.get_step_failure_events():
-                record_unnoticed_failure(home, str(event.step_key), str(event.step_failure_data.error))
-            return result.success
+            def materialise(keys: set[dg.AssetKey], tags: dict[str, str]) -> str:
+                definitions = dg.Definitions(
+                    graph.assets,
+                    jobs=[dg.define_asset_job("run", dg.AssetSelection.assets(*keys))],
+                    resources={"workspace": workspace},
+                    loggers={"console": _step_announcer(on_step)},
+                )
+                result = definitions.resolve_job_def("run").execute_in_process(
+                    {"loggers": {"console": {}}}, instance, tags=COMMAND_LINE | WHOLE_RUN | tags, raise_on_error=False
+                )
+                if any(map(_is_interruption, result.all_events)):
+                    raise KeyboardInterrupt
+                if not (result.success or result.get_failed_step_keys()):
+                    raise RuntimeError(f"Dagster could not finish the run: {result.get_run_failure_event().message}")
+                return result.run_id
 
-        if materialise("find_cohorts", first, {}):
-            cohorts = COHORTS.get_partition_keys(dynamic_partitions_store=instance)
-            whole_range = {ASSET_PARTITION_RANGE_START_TAG: cohorts[0], ASSET_PARTITION_RANGE_END_TAG: cohorts[-1]}
-            materialise("build", wanted - first, whole_range)
-    return [status for status in read_statuses(home) if status.started_at >= started]
+            # Cohorts are found from the data, so a first run finds them and a second one builds their range.
+            waiting = graph.keys(areas)
+            keys = waiting & graph.first
+            while keys:
+                has_cohorts = any(key in graph.by_cohort for key in keys)
+                run_id = materialise(keys, range_tags(instance.get_dynamic_partitions(COHORT)) if has_cohorts else {})
+                keys = waiting = remaining_assets(instance, run_id, graph, home, waiting)
+        return [status for status in read_statuses(home) if status.started_at >= started]
+
+
+def _is_interruption(event: dg.DagsterEvent) -> bool:
+    error = getattr(event.event_specific_data, "error", None)
+    return bool(error and error.cls_name in (DagsterExecutionInterruptedError.__name__, KeyboardInterrupt.__name__))
+
+
+@contextmanager
+def _sole_command(home: Home, say: Callable[[str], None]) -> Iterator[None]:
+    """Wait for any other command on this home, and put a full disk into words."""
+    try:
+        lock = home.lock("run")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            say("Waiting for another run on this home")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+    except Exception as error:
+        if home.root.exists() and shutil.disk_usage(home.root).free < 10_000_000:
+            raise UserError(f"The disk of {home.root} is full. The last good outputs are kept.") from error
+        raise
+
+
+@contextmanager
+def _confined(home: Home) -> Iterator[None]:
+    """Keep the temporary files of libraries in the home too."""
+    os.environ.update(home.library_folders())
+    with home.scratch() as scratch:
+        before, tempfile.tempdir = tempfile.tempdir, str(scratch)
+        try:
+            yield
+        finally:
+            tempfile.tempdir = before
+
+
+@contextmanager
+def _store_in_the_making(home: Home, is_needed: bool) -> Iterator[None]:
+    """MLflow takes seconds to make its store, which another core can spend while the features are built."""
+    if has_store(home) or not is_needed:
+        yield
+        return
+    command = [sys.executable, "-P", "-m", "learnloop.tracking.store", str(home.root)]
+    # If it fails, the first fit tries again and reports why.
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as maker:
+        try:
+            yield
+        finally:
+            maker.kill()
 
 
 def _step_announcer(on_step: Callable[[str], None]) -> dg.LoggerDefinition:

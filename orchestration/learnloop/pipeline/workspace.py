@@ -1,7 +1,7 @@
 """What every asset shares: the run's configuration, and the cohort partitions."""
 
+from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Any
 
 import dagster as dg
 from pydantic import Field
@@ -11,15 +11,23 @@ from learnloop.intake.snapshot import Snapshot, read_snapshot
 from learnloop.settings import Settings
 from learnloop.store import Store
 
-COHORTS = dg.DynamicPartitionsDefinition(name="cohort")
+COHORT = "cohort"
+COHORTS = dg.DynamicPartitionsDefinition(name=COHORT)
 # One dbt call costs seconds whatever it builds, so a backfill gives each run a range.
 COHORT_RANGES = dg.BackfillPolicy.multi_run(max_partitions_per_run=3)
+RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
+PARTITION_TAGS = (*RANGE_TAGS, "dagster/partition")
+# Runs with this tag read the input, and so they go one at a time.
+WHOLE_RUN = {"learnloop/scope": "whole"}
 
 
 class Workspace(dg.ConfigurableResource):
     root: str = Field(description="The home.")
     as_of: str | None = Field(default=None, description="YYYY-MM-DD. By default, the day after the newest activity.")
     overrides: list[str] = Field(default=[], description="Settings for this run alone, such as features.grace_days=7.")
+    retrain: bool = Field(default=True, description="False trains only what has no model in service.")
+    rebuild: bool = Field(default=False, description="True builds feature tables even where nothing has changed.")
+    by_clock: bool = Field(default=False, description="True judges a stale log by the clock, as schedules do.")
 
     def home(self) -> Home:
         return Home(self.root)
@@ -37,6 +45,20 @@ class Workspace(dg.ConfigurableResource):
         return Store(home, snapshot.stamp(settings)), snapshot, settings
 
 
-def table_metadata(rows: int | None, columns: dict[str, str]) -> dict[str, Any]:
-    schema = dg.TableSchema([dg.TableColumn(name, kind) for name, kind in columns.items()])
-    return {"dagster/column_schema": schema} | ({} if rows is None else {"dagster/row_count": rows})
+def range_tags(cohorts: Sequence[str]) -> dict[str, str]:
+    return dict(zip(RANGE_TAGS, (cohorts[0], cohorts[-1]), strict=True))
+
+
+def cohorts_to_build(context: dg.AssetExecutionContext, store: Store) -> list[str]:
+    """A whole run also builds the cohorts that it found after it was launched."""
+    return store.cohorts() if WHOLE_RUN.items() <= context.run.tags.items() else list(context.partition_keys)
+
+
+def sync_cohorts(instance: dg.DagsterInstance, cohorts: Iterable[str]) -> None:
+    """Make Dagster's partitions these cohorts, in calendar order, which is the order of its ranges."""
+    wanted, known = sorted(set(cohorts)), list(instance.get_dynamic_partitions(COHORT))
+    if wanted[: len(known)] != known:
+        for cohort in known:
+            instance.delete_dynamic_partition(COHORT, cohort)
+    if wanted != known:
+        instance.add_dynamic_partitions(COHORT, wanted)

@@ -1,0 +1,97 @@
+"""The jobs, schedules and sensors that keep a home up to date while its server runs."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import dagster as dg
+import polars as pl
+from filelock import Timeout
+
+from learnloop.features.refresh import COHORT_TABLE
+from learnloop.home import Home
+from learnloop.pipeline.graph import REPORT, Graph
+from learnloop.pipeline.raw import listing, listing_file
+from learnloop.pipeline.recovery import COMMAND_LINE, ROUTE, UNFINISHED, close_killed_commands, remaining_assets
+from learnloop.pipeline.workspace import COHORT, PARTITION_TAGS, WHOLE_RUN, range_tags, sync_cohorts
+
+# An export that is still being written must not be read.
+QUIET_SECONDS = 60
+
+
+def automation(home: Home, graph: Graph) -> dg.Definitions:
+    def whole_job(name: str, description: str, retrain: bool) -> Any:
+        config = {"resources": {"workspace": {"config": {"retrain": retrain, "by_clock": True}}}}
+        return dg.define_asset_job(name, description=description, config=config, run_tags=WHOLE_RUN)
+
+    daily = whole_job("daily", "Refresh the features, and score with the models in service.", retrain=False)
+    weekly = whole_job("weekly", "Refresh the features, train a challenger to each model, and score.", retrain=True)
+    cohorts = dg.define_asset_job("cohorts", [graph.cohorts], description="Build feature tables for some cohorts.")
+    finish = dg.define_asset_job("finish", description="What can still be made after a failure, then the report.")
+    settings = home.settings()
+
+    def whole_run(instance: dg.DagsterInstance, run_key: str | None = None) -> dg.RunRequest | dg.SkipReason:
+        if home.record().data is None:
+            return dg.SkipReason("The home has no data yet.")
+        if known := instance.get_dynamic_partitions(COHORT):
+            return dg.RunRequest(run_key, tags=range_tags(known))
+        return dg.RunRequest(run_key, asset_selection=sorted(graph.first))
+
+    def schedule(job: Any, cron: str) -> dg.ScheduleDefinition:
+        return dg.ScheduleDefinition(
+            name=job.name,
+            job=job,
+            description=job.description,
+            cron_schedule=cron,
+            execution_timezone=settings.timezone,
+            execution_fn=lambda context: whole_run(context.instance),
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+
+    @dg.sensor(job=daily, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+    def new_cohorts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Adds the cohorts that Dagster lacks, and runs `daily` to find more when the files in DATA change."""
+        if (data := home.record().data) is None or _is_busy(context.instance, home):
+            return dg.SkipReason("The home has no data yet, or a run is going.")
+        if (table := home.features / f"{COHORT_TABLE}.parquet").exists():
+            sync_cohorts(context.instance, pl.read_parquet(table, glob=False)["cohort"])
+        digest, changed_at = listing(data, home)
+        if listing_file(home).exists() and listing_file(home).read_text() == digest:
+            return dg.SkipReason("The files have not changed since they were read.")
+        if abs(time.time() - changed_at) < QUIET_SECONDS:
+            return dg.SkipReason("The files are still changing.")
+        return whole_run(context.instance, digest)
+
+    @dg.sensor(job=finish, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
+    def finish_runs(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Makes what a failure held back but did not prevent, and writes the report after any run that did not."""
+        instance = context.instance
+        if _is_busy(instance, home):
+            return dg.SkipReason("A run or a backfill is going.")
+        run = next(iter(instance.get_runs(limit=1)), None)
+        if run is None or run.tags.get(ROUTE) == COMMAND_LINE[ROUTE] or context.cursor == run.run_id:
+            return dg.SkipReason("Nothing is left to do.")
+        if run.tags.get("dagster/will_retry") == "true":
+            return dg.SkipReason("The last run is about to be retried.")
+        context.update_cursor(run.run_id)
+        remaining = remaining_assets(instance, run.run_id, graph, home) if run.is_failure else set()
+        steps = {step.step_key for step in instance.get_run_step_stats(run.run_id)}
+        if (run.job_name == finish.name and not steps) or (not remaining and "report" in steps):
+            return dg.SkipReason("The last run wrote the report, or could not start.")
+        tags = {key: run.tags[key] for key in (*PARTITION_TAGS, *WHOLE_RUN) if key in run.tags} if remaining else {}
+        return dg.RunRequest(run.run_id, run.run_config, tags, asset_selection=sorted({*remaining, REPORT}))
+
+    operations = settings.operations
+    return dg.Definitions(
+        jobs=[daily, weekly, cohorts, finish],
+        schedules=[schedule(daily, operations.daily_schedule), schedule(weekly, operations.weekly_schedule)],
+        sensors=[new_cohorts, finish_runs],
+    )
+
+
+def _is_busy(instance: dg.DagsterInstance, home: Home) -> bool:
+    with suppress(Timeout), home.lock("run").acquire(timeout=0):
+        close_killed_commands(instance)
+        runs = instance.get_runs_count(dg.RunsFilter(statuses=[*UNFINISHED, dg.DagsterRunStatus.QUEUED]))
+        return bool(runs) or any(backfill.status.value == "REQUESTED" for backfill in instance.get_backfills(limit=10))
+    return True

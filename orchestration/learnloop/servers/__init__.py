@@ -1,0 +1,1 @@
+"""Starts and stops Dagster, MLflow and Celery workers for a home."""

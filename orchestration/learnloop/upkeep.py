@@ -1,0 +1,107 @@
+"""Deletes what the home no longer needs, and erased learners from all that intake does not own."""
+
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+from filelock import FileLock, Timeout
+
+from learnloop.files import replacing, write_text
+from learnloop.home import Home
+from learnloop.mail import ledger
+from learnloop.status import read_statuses
+
+DAY = 86_400
+HISTORY_DAYS = 90
+BACKTESTS_KEPT = 5
+ID_COLUMNS = cs.matches(r"(^|_)(learner|other|friend|sibling)_ids?$")
+
+ErasedAmong = Callable[[Iterable[str]], set[str]]
+
+
+def prune(home: Home, dbt_version: str) -> None:
+    for folder in (path for path in home.root.glob("scratch/*") if path.is_dir()):
+        with suppress(Timeout), FileLock(lock := folder.with_suffix(".lock"), timeout=0):
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.unlink(missing_ok=True)
+    for draft in _drafts(home):
+        _delete_if_older(draft, 600)
+    for parsed in home.dbt.glob("*/manifest.json"):
+        # A server that started before an upgrade may still be reading the last one.
+        if parsed.parent.name != dbt_version and time.time() - parsed.stat().st_mtime > DAY:
+            shutil.rmtree(parsed.parent, ignore_errors=True)
+    for page in home.mlflow.glob("artifacts/*/*/artifacts/charts.html"):
+        _delete_if_older(page, HISTORY_DAYS * DAY)
+    for backtest in sorted(home.backtests.glob("[0-9]*"))[:-BACKTESTS_KEPT]:
+        shutil.rmtree(backtest)
+
+
+def erase(home: Home, erased_among: ErasedAmong, digest: str) -> None:
+    """Take the erased learners out of every table, and delete the pages that may name them.
+
+    Intake keeps them from coming back, so this is done once for each `digest` of the erasures.
+    """
+    done = home.stamps / "erasures.done"
+    if done.exists() and done.read_text() == digest:
+        return
+    for backtest in home.backtests.glob("[0-9]*"):
+        # One that was killed still has its copy of the logs.
+        for name in ("raw", "intake", "scratch"):
+            shutil.rmtree(backtest / name, ignore_errors=True)
+        _erase_from(Home(backtest), erased_among, [backtest])
+    _erase_from(home, erased_among, [home.outputs, home.features, home.history])
+    if home.mail.exists():
+        ledger.erase(home, lambda learner: bool(erased_among([learner])))
+    write_text(done, digest)
+
+
+def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> None:
+    for path in [home.report, *_drafts(home)]:
+        path.unlink(missing_ok=True)
+    for path in [path for folder in folders for path in folder.rglob("*.parquet")]:
+        _erase_rows(path, erased_among)
+
+    def names_one(text: str) -> bool:
+        quoted = re.findall(r"""(?<=['"])[^'"]+(?=['"])""", text)
+        return bool(
+            erased_among({*quoted, *re.findall(r"\w+", text), *(word.strip(".,:;()") for word in text.split())})
+        )
+
+    for status in read_statuses(home):
+        kept = [note for note in status.notes if not names_one(note)]
+        if kept != status.notes or names_one(status.reason):
+            status.notes = kept
+            status.reason = "the message named an erased learner" if names_one(status.reason) else status.reason
+            status.save(home)
+
+
+def _erase_rows(path: Path, erased_among: ErasedAmong) -> None:
+    rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    named = []
+    for column, kind in rows.select(ID_COLUMNS).collect_schema().items():
+        is_list = isinstance(kind, pl.List)
+        ids = (pl.col(column).explode() if is_list else pl.col(column)).cast(pl.String).drop_nulls().unique()
+        if erased := sorted(erased_among(rows.select(ids).collect()[column])):
+            match = (pl.element() if is_list else pl.col(column)).cast(pl.String).is_in(erased)
+            named.append(pl.col(column).list.eval(match).list.any() if is_list else match)
+    if named:
+        with replacing(path) as draft:
+            rows.remove(pl.any_horizontal(named)).sink_parquet(draft)
+
+
+def _drafts(home: Home) -> Iterator[Path]:
+    """What a killed process was writing."""
+    yield from home.root.glob(".*.draft")
+    for folder in (home.outputs, home.features, home.history, home.mail, home.models, home.status, home.stamps):
+        yield from folder.rglob(".*.draft")
+
+
+def _delete_if_older(path: Path, seconds: float) -> None:
+    with suppress(FileNotFoundError):
+        if time.time() - path.stat().st_mtime > seconds:
+            path.unlink()
