@@ -54,7 +54,7 @@ class Status(BaseModel):
     warnings: list[str] = []
     """What the checks that do not block found."""
     blocked_by: str | None = None
-    """The failed step that this one was skipped for. The rest of the status is then from its last run."""
+    """The failed step that this one was skipped for. Its charts, if any, are from its last run on this day."""
     trained_as_of: date | None = None
     """The as-of day of the model in service, which may be older than this run."""
     run_url: str | None = None

@@ -22,4 +22,4 @@ def main(options: Namespace) -> int:
         seed=settings.seed,
         campaign=lambda learners: assign_arms(learners, settings.outreach)["arm"] == "treatment",
     ).write(data)
-    return run.main(Namespace(**vars(options), data=data, as_of=None, only=[]))
+    return run.main(Namespace(**vars(options), data=data, as_of=None, only=[], retrain=True))

@@ -15,9 +15,14 @@ def main(options: Namespace) -> int:
     home.remember(options.data, options.config)
 
     progress = Console(stderr=True, markup=False, highlight=False)
-    with progress.status("Starting"):
+    with progress.status("Starting") as spinner:
         from learnloop.pipeline.run import run_pipeline
 
-        statuses = run_pipeline(home, options.as_of, options.only, options.overrides, progress.print)
+        # A terminal shows the step in hand; a log gets a line for each.
+        show = spinner.update if progress.is_terminal else progress.print
+        statuses = run_pipeline(home, options.as_of, options.only, options.overrides, show, options.retrain)
+    for status in statuses:
+        if status.name == "intake" and status.state == "failed":
+            raise UserError(status.reason)
     print("\n".join(summary_lines(home, statuses)))
     return int(any(status.state == "failed" for status in statuses))

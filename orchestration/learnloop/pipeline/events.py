@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from learnloop.errors import UserError
 from learnloop.home import Home
+from learnloop.pipeline.workspace import last_as_of
 from learnloop.status import Status, recording
 from learnloop.store import Store
 
@@ -23,6 +24,7 @@ def tracked(home: Home, name: str, title: str, area: str, work: Callable[[Status
     events, failure = [], None
     try:
         with recording(home, name, title, area) as status:
+            status.as_of = last_as_of(home)
             for event in work(status):
                 events.append(event)
     except (Exception, pl.exceptions.PanicException) as error:

@@ -1,8 +1,6 @@
 """All assets of a home."""
 
 from collections.abc import Iterator, Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import dagster as dg
@@ -18,7 +16,8 @@ from learnloop.pipeline.dbt_models import LAYERS, dbt_layers
 from learnloop.pipeline.events import tracked
 from learnloop.pipeline.fits import fit_asset
 from learnloop.pipeline.tables import step_asset
-from learnloop.pipeline.workspace import Workspace
+from learnloop.pipeline.workspace import Workspace, last_as_of
+from learnloop.report.page import write_report
 from learnloop.status import Status
 from learnloop.steps import Fit
 
@@ -71,14 +70,17 @@ def _report(others: Sequence[dg.AssetsDefinition]) -> dg.AssetsDefinition:
     read = {parent for asset in others for parents in asset.asset_deps.values() for parent in parents}
     last = sorted({key for asset in others for key in asset.keys} - read)
 
-    def work(home: Home) -> Iterator[Any]:
-        if find_spec("learnloop.report.page"):
-            import_module("learnloop.report.page").write_report(home)
-        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(home.report)})
+    def work(workspace: Workspace, status: Status) -> Iterator[Any]:
+        if last_as_of(workspace.home()) is None:
+            status.state, status.reason = "skipped", "no input has been read yet"
+            yield dg.MaterializeResult(metadata={"skipped": status.reason})
+            return
+        store, snapshot, _ = workspace.open()
+        write_report(store, snapshot)
+        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(store.home.report)})
 
     @dg.asset(key=REPORT, description="One page on every model and step.", group_name="report", deps=last)
     def report(workspace: Workspace) -> Iterator[Any]:
-        home = workspace.home()
-        yield from tracked(home, "report", REPORT_TITLE, "report", lambda _: work(home))
+        yield from tracked(workspace.home(), "report", REPORT_TITLE, "report", lambda status: work(workspace, status))
 
     return report

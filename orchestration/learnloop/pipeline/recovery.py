@@ -9,6 +9,7 @@ from dagster import DagsterEventType as Event
 
 from learnloop.home import Home
 from learnloop.pipeline.graph import Graph
+from learnloop.pipeline.workspace import last_as_of
 from learnloop.status import read_status
 
 ROUTE = "learnloop/route"
@@ -29,11 +30,12 @@ def remaining_assets(
     failed = {str(event.step_key) for event in events(Event.STEP_START, Event.STEP_FAILURE)}
     failed -= {event.step_key for event in events(Event.STEP_SUCCESS)}
     errors = {event.step_key: event.step_failure_data.error for event in events(Event.STEP_FAILURE)}
+    as_of = last_as_of(home)
     for name in failed:
         status, started = read_status(home, name), instance.get_run_stats(run_id).start_time or 0
         if not status or status.state != "failed" or status.started_at.timestamp() < started:
             reason = error.message.strip() if (error := errors.get(name)) else "Its process was killed."
-            graph.blank_status(name).model_copy(update={"state": "failed", "reason": reason}).save(home)
+            graph.blank_status(name).model_copy(update={"state": "failed", "reason": reason, "as_of": as_of}).save(home)
 
     causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
@@ -44,7 +46,9 @@ def remaining_assets(
     spoken_for = failed | {graph.step_of[key] for key in remaining}
     for name, cause in {graph.step_of[key]: cause for key, cause in causes.items()}.items():
         if name not in spoken_for:
-            status = read_status(home, name) or graph.blank_status(name)
+            last = read_status(home, name)
+            status = last if last and last.as_of == as_of else graph.blank_status(name)
+            status.as_of = as_of
             status.state, status.blocked_by, status.started_at, status.seconds = "skipped", cause, datetime.now(UTC), 0
             status.reason = f'it needs "{graph.blank_status(cause).title}", which failed'
             status.save(home)

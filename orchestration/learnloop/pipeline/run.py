@@ -29,7 +29,7 @@ def run_pipeline(
     as_of: date | None = None,
     areas: Sequence[str] = (),
     overrides: Sequence[str] = (),
-    on_step: Callable[[str], None] = lambda name: None,
+    on_step: Callable[[str], None] = lambda title: None,
     retrain: bool = True,
 ) -> list[Status]:
     """Materialise `areas` and what they depend on, or everything. Returns what each step did.
@@ -48,7 +48,7 @@ def run_pipeline(
                     graph.assets,
                     jobs=[dg.define_asset_job("run", dg.AssetSelection.assets(*keys))],
                     resources={"workspace": workspace},
-                    loggers={"console": _step_announcer(on_step)},
+                    loggers={"console": _step_announcer(lambda name: on_step(graph.blank_status(name).title))},
                 )
                 result = definitions.resolve_job_def("run").execute_in_process(
                     {"loggers": {"console": {}}}, instance, tags=COMMAND_LINE | WHOLE_RUN | tags, raise_on_error=False

@@ -6,6 +6,7 @@ from datetime import date
 import dagster as dg
 from pydantic import Field
 
+from learnloop.errors import UserError
 from learnloop.home import Home
 from learnloop.intake.snapshot import Snapshot, read_snapshot
 from learnloop.settings import Settings
@@ -43,6 +44,13 @@ class Workspace(dg.ConfigurableResource):
         home, settings = self.home(), self.settings()
         snapshot = read_snapshot(home)
         return Store(home, snapshot.stamp(settings)), snapshot, settings
+
+
+def last_as_of(home: Home) -> date | None:
+    try:
+        return read_snapshot(home).as_of
+    except UserError:
+        return None
 
 
 def range_tags(cohorts: Sequence[str]) -> dict[str, str]:
