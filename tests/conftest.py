@@ -25,16 +25,22 @@ def business():
 
 @pytest.fixture(scope="session")
 def new_home(session_folder):
-    """Make a home whose dbt project is parsed already, which saves seconds."""
+    """Make a home whose dbt project is parsed and whose databases are made already, which saves seconds."""
     from learnloop.features.project import Project
     from learnloop.home import Home
+    from learnloop.pipeline.instance import instance_folder
+    from learnloop.tracking.store import create_store
 
     template = Home(session_folder / "parsed")
     Project(template)
+    instance_folder(template, template.settings())
+    create_store(template)
 
     def make(root):
         home = Home(root)
-        shutil.copytree(template.dbt, home.dbt, dirs_exist_ok=True)
+        for name in ("dbt", "dagster", "mlflow"):
+            if not (home.root / name).exists():
+                shutil.copytree(template.root / name, home.root / name, ignore=shutil.ignore_patterns("*.draft"))
         return home
 
     return make
