@@ -16,6 +16,8 @@ HIGHEST_DAILY_RATE = 7.0
 """Where every day was active, the likelihood would rise with the rate for ever."""
 FASTEST_DECAY = 86_400.0
 FASTEST_DAILY_DECAY = 8.0
+FACTORS_PER_LOG = 32
+"""A product of this many rates, none below the lowest, stays within the range of a float."""
 NEGLIGIBLE = 1e-100
 """Smaller numbers are raised to this, since arithmetic on subnormal floats is very slow."""
 
@@ -44,13 +46,16 @@ def _excite(fades: np.ndarray, decay: float, is_daily: bool, excitation: np.ndar
 @compiled
 def _event_terms(base: float, branching: float, excitation: np.ndarray, others: np.ndarray, is_daily: bool) -> float:
     """Σ g(λᵢ). Multiplying first saves nearly all the logarithms."""
-    total, product = 0.0, 1.0
-    for i in range(len(excitation)):
-        rate = base + branching * excitation[i] + others[i]
-        product *= np.expm1(rate) if is_daily else rate
-        if not 1e-200 < product < 1e200:
-            total, product = total + np.log(product), 1.0
-    return total + np.log(product)
+    total = 0.0
+    for start in range(0, len(excitation), FACTORS_PER_LOG):
+        excited, beside = excitation[start : start + FACTORS_PER_LOG], others[start : start + FACTORS_PER_LOG]
+        product = 1.0
+        for i in range(len(excited)):
+            rate = base + branching * excited[i] + beside[i]
+            product *= -np.expm1(-rate) if is_daily else rate
+            total += rate if is_daily else 0.0
+        total += np.log(product)
+    return total
 
 
 @compiled
@@ -97,7 +102,7 @@ def _best_rates(
         # A long step could otherwise leave some event with almost no intensity.
         share = 1.0 if gain < 1 or step_n > -branching / 2 else 0.7
         base, branching = base + share * step_base, branching + share * step_n
-        if gain < 1e-5:
+        if gain < 1e-3:
             break
     return _event_terms(base, branching, excitation, others, is_daily) - base * end - branching * spent, base, branching
 

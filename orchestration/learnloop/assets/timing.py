@@ -33,7 +33,7 @@ def _snapshots(inputs: Inputs) -> Result:
 STEPS: list[Fit | Step] = [
     Fit(
         "hawkes_model",
-        "How visits cluster",
+        "Visit patterns",
         "Hawkes processes of each learner's visits, against a Poisson process.",
         reads=["visits"],
         run=_fit_processes,
@@ -63,7 +63,7 @@ STEPS: list[Fit | Step] = [
     ),
     Fit(
         "reengagement_model",
-        "Who will come back",
+        "Re-engagement",
         "The probability of activity in the next 7 days.",
         reads=["active_days", "return_examples", "return_features"],
         run=_fit_reengagement,
@@ -85,7 +85,7 @@ STEPS: list[Fit | Step] = [
     ),
     Fit(
         "send_time_model",
-        "When to reach learners",
+        "Send times",
         "Each learner's preferred weekday and time of day.",
         reads=["visits", "learners"],
         run=_fit_send_times,
@@ -93,7 +93,7 @@ STEPS: list[Fit | Step] = [
     ),
     Step(
         "choose_send_times",
-        "Send times",
+        "Each learner's send time",
         reads=["send_time_model", "visits", "learners"],
         writes=[Table("send_times", "Each learner's likeliest slot of the week, in their own zone.", ["learner_id"])],
         run=lambda inputs: Result(inputs.predict("send_time_model")),
