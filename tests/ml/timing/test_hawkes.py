@@ -36,7 +36,7 @@ def test_the_daily_form_is_a_product_of_one_chance_per_day():
 
 @both_forms
 def test_own_fits_recover_the_parameters(is_daily):
-    fit = Hawkes.fit(draw_histories(Hawkes.alike(60, 0.1, [0.6], [0.7]), 3000, is_daily=is_daily))
+    fit = Hawkes.fit(draw_histories(Hawkes.alike(200, 0.1, [0.6], [0.7]), 3000, is_daily=is_daily))
     assert [fit.base_rate.mean(), fit.branching.mean(), fit.decays.mean()] == pytest.approx([0.1, 0.6, 0.7], rel=0.04)
 
 

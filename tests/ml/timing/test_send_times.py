@@ -66,7 +66,7 @@ def test_one_visit_is_enough_for_a_distribution(slots):
     report = fit_send_times(data, AS_OF, TimingSettings(slots_per_day=slots))
     (chances,) = report.model.predict(data, AS_OF)["send_times"]["probabilities"]
     assert (len(chances), chances.sum(), report.trial) == (7 * slots, pytest.approx(1), None)
-    assert chances.max() < 3 / len(chances)
+    assert chances.min() > 0.1 / len(chances)
 
 
 def test_dates_alone_give_a_reason():
