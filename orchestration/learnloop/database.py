@@ -13,6 +13,13 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def parquet(*paths: Path) -> str:
+    """SQL that reads the files as one table."""
+    # The brackets keep a folder such as `data [old]` from being taken for a pattern.
+    names = ", ".join(literal("".join(f"[{char}]" if char in "[*?" else char for char in str(path))) for path in paths)
+    return f"read_parquet([{names}], hive_partitioning = false, union_by_name = true)"
+
+
 def connect(scratch: Path, name: str = ":memory:") -> duckdb.DuckDBPyConnection:
     """Open a database in memory that spills into `scratch`, ignores the machine's zone and downloads nothing."""
     db = duckdb.connect(name)

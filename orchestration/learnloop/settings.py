@@ -1,15 +1,17 @@
 """All settings, as read from `learnloop.toml`. Each area declares its own section."""
 
+import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field, ValidationError
-from pydantic.functional_validators import field_validator
 
 from learnloop.errors import UserError
-from learnloop.intake.settings import IntakeSettings
+from learnloop.intake.settings import IntakeSettings, TableMapping, Zone
 from learnloop.pipeline.settings import OperationsSettings
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.settings import Section
@@ -43,7 +45,7 @@ class FeatureSettings(Section):
 class Settings(Section):
     """Settings for every area."""
 
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     """The zone in which days begin, and of timestamps that have no offset."""
     seed: int = 0
     """The seed of every random choice."""
@@ -58,26 +60,71 @@ class Settings(Section):
     outreach: OutreachSettings = OutreachSettings()
     operations: OperationsSettings = OperationsSettings()
 
-    @field_validator("timezone")
-    @classmethod
-    def _is_known_zone(cls, name: str) -> str:
-        from zoneinfo import available_timezones
 
-        if name not in available_timezones():
-            raise ValueError("it is not a zone name such as Europe/Madrid")
-        return name
+class Setting(NamedTuple):
+    name: str
+    default: Any
+    help: str
+
+
+def list_settings() -> list[Setting]:
+    """Every setting, in the order of declaration. Those of each input table are listed once, as `intake.TABLE`."""
+    listed = {}
+    for path, setting, owner in _declarations(Settings()):
+        name = f"intake.TABLE.{path[-1]}" if isinstance(owner, TableMapping) else setting.name
+        listed[name] = setting._replace(name=name)
+    return list(listed.values())
 
 
 def load_settings(file: Path, overrides: Iterable[str] = ()) -> Settings:
     """Read `file` if it exists. Each override is a line of TOML, such as `features.grace_days=7`."""
-    values = _parse(file.read_text(encoding="utf-8-sig"), str(file)) if file.exists() else {}
+    try:
+        values = _parse(file.read_text(encoding="utf-8-sig"), str(file)) if file.exists() else {}
+    except UnicodeDecodeError:
+        raise UserError(f"{file} is not UTF-8 text, so save it again as that.") from None
     for override in overrides:
-        _merge(values, _parse(override, f"--set {override}"))
+        _merge(values, _parse_override(override))
     try:
         return Settings(**values)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise UserError(f"The setting {'.'.join(map(str, problem['loc']))} is wrong: {problem['msg']}.") from None
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        raise UserError(f"There is no setting {name}; the nearest is {_nearest(name.split('.'))}.")
+    cause = problem["msg"].removeprefix("Value error, ")
+    raise UserError(f"The setting {name} is wrong: {cause[0].lower() + cause[1:] if cause[1].islower() else cause}.")
+
+
+def _declarations(section: Section, within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Setting, Section]]:
+    for name, field in type(section).model_fields.items():
+        path, value = (*within, name), getattr(section, name)
+        if isinstance(value, Section):
+            yield from _declarations(value, path)
+        else:
+            default = section.model_dump(include={name})[name]
+            yield path, Setting(".".join(path), default, " ".join((field.description or "").split())), section
+
+
+def _nearest(wrong: list[str]) -> str:
+    """The name that is spelt most like it, wherever it stands, since a setting may be in the wrong section."""
+
+    def likeness(path: tuple[str, ...]) -> float:
+        own = SequenceMatcher(None, wrong[-1].lower(), path[-1]).ratio()
+        return own + 0.25 * (list(path[:-1]) == wrong[:-1]) + 0.05 * (path[0] == wrong[0])
+
+    paths = [path[:length] for path, _, _ in _declarations(Settings()) for length in range(1, len(path) + 1)]
+    nearest = max(paths, key=likeness)
+    return ".".join(nearest)
+
+
+def _parse_override(override: str) -> dict[str, Any]:
+    name, equals, value = override.partition("=")
+    if not equals:
+        raise UserError(f"--set {override} is not of the form NAME=VALUE.")
+    # A shell takes the quotes away, so what is not a TOML value is text.
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(override)
+    return _parse(f"{name} = {json.dumps(value.strip(), ensure_ascii=False)}", f"--set {override}")
 
 
 def _parse(text: str, origin: str) -> dict[str, Any]:

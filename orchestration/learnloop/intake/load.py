@@ -1,47 +1,156 @@
 """Writes every input table to `raw/NAME.parquet`, with all its columns, whether or not DATA has it."""
 
-import hashlib
-import re
+from collections.abc import Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
-from learnloop.database import connect, identifier, literal
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from learnloop.database import connect, parquet
 from learnloop.errors import UserError
+from learnloop.files import replacing, write_text
 from learnloop.home import Home
-from learnloop.intake.schema import ATTRIBUTE_PREFIX, MEASURE_PREFIX, SQL_TYPES, TABLES
+from learnloop.intake.discovery import FORMATS, Data
+from learnloop.intake.erasures import Erasures, read_erasures
+from learnloop.intake.schema import LOGS, TABLES
+from learnloop.intake.tables import Builder, Loaded, digest
 from learnloop.settings import Settings
+
+COUNTS = ("read", "loaded", "duplicate", "filtered", "rejected", "conflicting")
+FILES_SCHEMA = pa.schema(
+    {"table": pa.string(), "file": pa.string()}
+    | dict.fromkeys(COUNTS, pa.int64())
+    | {"read_as": pa.string(), "notes": pa.string()}
+)
+REJECTED_SCHEMA = pa.schema({"table": pa.string(), "file": pa.string(), "line": pa.int64(), "reason": pa.string()})
+# Erasures come first, since every other table depends on them.
+ORDER = sorted(TABLES.values(), key=lambda table: table.name != "erasures")
+
+
+class Manifest(BaseModel):
+    tables: dict[str, Loaded] = {}
 
 
 def load_raw_tables(data: Path, home: Home, settings: Settings) -> str:
-    """Load the Parquet files in `data`, and return their fingerprint."""
-    digest = hashlib.sha256(settings.model_dump_json(include={"timezone", "intake"}).encode())
-    home.raw.mkdir(parents=True, exist_ok=True)
-    with home.scratch() as scratch, connect(scratch) as db:
-        for table in TABLES.values():
-            file = data / f"{table.name}.parquet"
-            source, types = "(select 1 where false)", {}
-            if file.exists():
-                digest.update(file.read_bytes())
-                source = f"read_parquet({literal(file)})"
-                types = {row[0]: row[1] for row in db.sql(f"describe from {source}").fetchall()}
-                if missing := [name for name in table.required if name not in types]:
-                    raise UserError(f"{file} has no column {missing[0]}.")
-            columns = []
-            for name, kind in table.columns.items():
-                value = f"{name if name in types else 'null'}::{SQL_TYPES[kind]}"
-                if kind == "time" and settings.timezone != "UTC":
-                    value = f"timezone('UTC', timezone({literal(settings.timezone)}, {value}))"
-                columns.append(f"{value} as {name}")
-            if table.is_activity:
-                columns.append(f"{types.get(table.happened_at) != 'DATE'} as has_time")
-            for name in sorted(types.keys() - table.columns.keys()):
-                safe = re.sub(r"[^a-z0-9]+", "_", name.lower())
-                if table.is_activity and types[name] in ("INTEGER", "BIGINT", "DOUBLE"):
-                    columns.append(f"{identifier(name)}::double as {MEASURE_PREFIX}{safe}")
-                elif table.name == "learners" and name in settings.intake.learner_attributes:
-                    columns.append(f"{identifier(name)} as {ATTRIBUTE_PREFIX}{safe}")
-            query = f"select {'' if table.is_activity else 'distinct'} {', '.join(columns)} from {source}"
-            db.sql(query).write_parquet(str(scratch / file.name))
-        (home.raw / "snapshot.json").unlink(missing_ok=True)
-        for draft in scratch.glob("*.parquet"):
-            draft.replace(home.raw / draft.name)
-    return digest.hexdigest()[:16]
+    """Bring the raw tables up to date with the files in `data`, and return a fingerprint of their contents."""
+    folder = home.root / "intake"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"), home.scratch() as drafts:
+        builder, last = Builder(Data(data, home.root), settings, folder, drafts), _read_manifest(home).tables
+        erasures, tables = read_erasures(home), {}
+        try:
+            for table in ORDER:
+                before = last.get(table.name, Loaded())
+                if not (home.raw / f"{table.name}.parquet").exists():
+                    before = before.model_copy(update={"key": ""})
+                tables[table.name] = builder.build(table, erasures, before)
+                if table.name == "erasures":
+                    # Saved at once, so that an erasure holds even if the rest fails and its file then goes.
+                    erasures = with_requests(erasures, _newest(drafts, home.raw, table.name))
+                    erasures.save(home)
+                builder.refuse_rejections(table, tables[table.name])
+            refuse_without_logs(builder.data, tables)
+            if any(drafts.glob("*.parquet")):
+                refuse_changed_ids({name: _newest(drafts, home.raw, name) for name in TABLES}, tables, drafts)
+                _publish(home, drafts, tables)
+            _write_accounts(home, folder, tables)
+        finally:
+            parts = [part for loaded in _read_manifest(home).tables.values() for part in loaded.files]
+            needed = {name for part in parts for name in (part.rows, part.rejects)}
+            for path in folder.glob("*.parquet"):
+                if path.name not in needed:
+                    path.unlink()
+    reading = settings.model_dump(include={"timezone", "intake"})
+    return digest(
+        reading, erasures.digest, {name: [part.digest for part in loaded.files] for name, loaded in tables.items()}
+    )
+
+
+def intake_notes(home: Home) -> list[str]:
+    """What a user should hear about the last load."""
+    notes = []
+    for name, loaded in _read_manifest(home).tables.items():
+        total = {count: loaded.total(count) for count in COUNTS}
+        if total["rejected"]:
+            notes.append(f"{name}: {total['rejected']:,} of {total['read']:,} rows rejected (see rejected_rows).")
+        if total["duplicate"]:
+            differing = f", of which {total['conflicting']:,} differed from the row kept" * bool(total["conflicting"])
+            notes.append(f"{name}: {total['duplicate']:,} of {total['read']:,} rows left out as duplicates{differing}.")
+        notes += [f"{account.file}: {note}" for account in loaded.accounts for note in account.notes][:5]
+    return notes
+
+
+def with_requests(erasures: Erasures, table: Path) -> Erasures:
+    requests = pq.ParquetFile(table).read()["learner_id"].to_pylist()
+    return Erasures(salt=erasures.salt, hashes=erasures.hashes | set(requests))
+
+
+def refuse_without_logs(data: Data, tables: Mapping[str, Loaded]) -> None:
+    if not any(tables[name].parts for name in LOGS):
+        raise UserError(
+            f"{data.root} has no file or folder called contracts, sessions or launches ({', '.join(FORMATS)}); "
+            "`learnloop init` drafts a mapping for files with other names."
+        )
+
+
+def refuse_changed_ids(paths: Mapping[str, Path], tables: Mapping[str, Loaded], scratch: Path) -> None:
+    """A program that takes ids for numbers drops their zeros or adds `.0`, and the tables then no longer join."""
+    bare = r"regexp_replace(id, '^0+|\.0$', '', 'g')"
+    with closing(connect(scratch)) as db:
+        for column, register in [("learner_id", "learners"), ("content_id", "content")]:
+            for log in LOGS:
+                if column not in TABLES[log].required or not (tables[register].parts and tables[log].parts):
+                    continue
+                [(total, changed)] = db.execute(f"""
+                    with known as (select {column} as id from {parquet(paths[register])}),
+                    used as (select distinct {column} as id from (from {parquet(paths[log])} limit 100000))
+                    select count(*), count_if(id not in (from known) and {bare} in (select {bare} from known))
+                    from used""").fetchall()
+                if (changed or 0) > max(10, total / 20):
+                    raise UserError(
+                        f"Many values of {column} in {log} match those in {register} only without leading zeros or a "
+                        "final .0, so export them as text, or make them agree with SQL in the mapping."
+                    )
+
+
+def _newest(drafts: Path, raw: Path, table: str) -> Path:
+    return draft if (draft := drafts / f"{table}.parquet").exists() else raw / draft.name
+
+
+def _read_manifest(home: Home) -> Manifest:
+    # It is only a cache, so one that another version wrote is built again.
+    with suppress(FileNotFoundError, ValidationError):
+        return Manifest.model_validate_json((home.root / "intake" / "manifest.json").read_bytes())
+    return Manifest()
+
+
+def _publish(home: Home, drafts: Path, tables: dict[str, Loaded]) -> None:
+    """Until the last line there is no snapshot and no table counts as built, so a mixed set is never used."""
+    manifest = home.root / "intake" / "manifest.json"
+    unbuilt = {name: loaded.model_copy(update={"key": ""}) for name, loaded in tables.items()}
+    write_text(manifest, Manifest(tables=unbuilt).model_dump_json())
+    home.raw.mkdir(exist_ok=True)
+    (home.raw / "snapshot.json").unlink(missing_ok=True)
+    for draft in drafts.glob("*.parquet"):
+        draft.replace(home.raw / draft.name)
+    write_text(manifest, Manifest(tables=tables).model_dump_json())
+
+
+def _write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded]) -> None:
+    files = [
+        account.model_dump() | {"table": name, "notes": " ".join(account.notes) or None}
+        for name in TABLES
+        for account in tables[name].accounts
+    ]
+    with replacing(home.outputs / "intake_files.parquet") as draft:
+        pq.write_table(pa.Table.from_pylist(files, FILES_SCHEMA), draft)
+    with replacing(home.outputs / "rejected_rows.parquet") as draft, pq.ParquetWriter(draft, REJECTED_SCHEMA) as writer:
+        for name in TABLES:
+            for part in tables[name].files:
+                if part.rejects:
+                    rows = pq.ParquetFile(folder / part.rejects).read(["line", "reason"])
+                    places = [pa.repeat(text, len(rows)) for text in (name, part.account.file)]
+                    writer.write_table(pa.table([*places, *rows.columns], schema=REJECTED_SCHEMA))

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["text", "time", "number", "integer", "boolean"]
+Kind = Literal["text", "zone", "time", "number", "seconds", "integer", "boolean"]
 
 SQL_TYPES: dict[Kind, str] = {
     "text": "varchar",
+    "zone": "varchar",
     "time": "timestamp",
     "number": "double",
+    "seconds": "double",
     "integer": "integer",
     "boolean": "boolean",
 }
@@ -25,10 +27,20 @@ class InputTable:
     """The column that places a row before or after the as-of day."""
     is_activity: bool = False
     """Activity keeps identical rows, and gains `has_time` and its further numeric columns."""
+    key: tuple[str, ...] = ()
+    """What makes rows in different files versions of one row. The newest file's version wins."""
+    filled_later: tuple[str, ...] = ()
+    """Columns that are empty at first, so that an export may hold the row both without and with them."""
+    pending: tuple[str, ...] = ()
+    """Times that are unknown until they have passed."""
 
     @property
     def columns(self) -> dict[str, Kind]:
         return self.required | self.optional
+
+    @property
+    def learner_columns(self) -> list[str]:
+        return [name for name in ("learner_id", "other_id") if name in self.required]
 
 
 TABLES = {
@@ -43,12 +55,13 @@ TABLES = {
                 "age": "number",
                 "program": "text",
                 "country": "text",
-                "timezone": "text",
+                "timezone": "zone",
                 "trial_ends_at": "time",
                 "contact_email": "text",
                 "contact_allowed": "boolean",
             },
             "signed_up_at",
+            key=("learner_id",),
         ),
         InputTable(
             "contracts",
@@ -63,6 +76,9 @@ TABLES = {
                 "ended_at": "time",
             },
             "starts_at",
+            key=("learner_id", "plan", "starts_at"),
+            filled_later=("ends_at", "cancel_requested_at", "ended_at"),
+            pending=("cancel_requested_at", "ended_at"),
         ),
         InputTable(
             "sessions",
@@ -77,11 +93,12 @@ TABLES = {
             },
             "started_at",
             is_activity=True,
+            pending=("ended_at",),
         ),
         InputTable(
             "launches",
             {"learner_id": "text", "content_id": "text", "launched_at": "time"},
-            {"duration_seconds": "number", "completed": "boolean"},
+            {"duration_seconds": "seconds", "completed": "boolean"},
             "launched_at",
             is_activity=True,
         ),
@@ -97,21 +114,33 @@ TABLES = {
                 "retired_at": "time",
             },
             "published_at",
+            key=("content_id",),
         ),
         InputTable(
             "offers",
             {"plan": "text", "price": "number", "starts_at": "time"},
             {"ends_at": "time", "billing_months": "integer", "is_promotion": "boolean"},
             "starts_at",
+            key=("plan", "price", "starts_at"),
+            filled_later=("ends_at",),
         ),
-        InputTable("links", {"learner_id": "text", "other_id": "text", "created_at": "time"}, {}, "created_at"),
+        InputTable(
+            "links",
+            {"learner_id": "text", "other_id": "text", "created_at": "time"},
+            {},
+            "created_at",
+            key=("learner_id", "other_id", "created_at"),
+        ),
         InputTable(
             "messages",
             {"learner_id": "text", "sent_at": "time"},
             {"message_id": "text", "opened_at": "time", "clicked_at": "time"},
             "sent_at",
+            key=("learner_id", "sent_at", "message_id"),
+            filled_later=("opened_at", "clicked_at"),
+            pending=("opened_at", "clicked_at"),
         ),
-        InputTable("erasures", {"learner_id": "text"}, {}, None),
+        InputTable("erasures", {"learner_id": "text"}, {}, None, key=("learner_id",)),
     ]
 }
 LOGS = ("contracts", "sessions", "launches")

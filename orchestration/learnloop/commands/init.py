@@ -1,0 +1,22 @@
+from argparse import Namespace
+
+from learnloop.errors import UserError
+from learnloop.files import write_text
+from learnloop.home import Home
+from learnloop.intake.discovery import Data
+from learnloop.intake.draft import draft_settings
+
+
+def main(options: Namespace) -> int:
+    home = Home(options.home)
+    data, target = Data(options.data, home.root), options.config or home.default_config
+    if target.exists():
+        raise UserError(f"{target} exists already, so move it away or name another file with --config.")
+    with home.scratch() as scratch:
+        text, findings = draft_settings(data, scratch)
+    if not findings:
+        raise UserError(f"{data.root} has no CSV, TSV, Parquet, JSON lines or Excel file.")
+    write_text(target, text)
+    print(*findings, sep="\n")
+    print(f"\nWrote {target}. Look over its guesses; `learnloop check` then shows how the files are read.")
+    return 0

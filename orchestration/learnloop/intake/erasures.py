@@ -1,0 +1,42 @@
+"""The learners who are erased. The home keeps salted hashes of their ids, so an erasure outlasts its file."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+
+from pydantic import BaseModel, Field
+
+from learnloop.database import literal
+from learnloop.files import write_text
+from learnloop.home import Home
+
+
+class Erasures(BaseModel):
+    salt: str = Field(default_factory=lambda: secrets.token_hex(16))
+    hashes: frozenset[str] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.hashes)
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever an erasure is added."""
+        return hashlib.sha256("".join(sorted(self.hashes)).encode()).hexdigest()[:16]
+
+    def among(self, ids: Iterable[str]) -> set[str]:
+        """Those of `ids` that are erased."""
+        return {learner for learner in ids if self.hash(learner) in self.hashes} if self else set()
+
+    def hash(self, learner: str) -> str:
+        return hashlib.sha256((self.salt + learner).encode()).hexdigest()
+
+    def hash_sql(self, learner: str) -> str:
+        return f"sha256({literal(self.salt)} || {learner})"
+
+    def save(self, home: Home) -> None:
+        write_text(home.root / "erasures.json", self.model_dump_json())
+
+
+def read_erasures(home: Home) -> Erasures:
+    path = home.root / "erasures.json"
+    return Erasures.model_validate_json(path.read_bytes()) if path.exists() else Erasures()
