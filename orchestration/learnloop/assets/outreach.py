@@ -25,13 +25,13 @@ def _plan(inputs: Inputs) -> Result:
         raise NotEnoughData("it needs contact_allowed and contact_email in learners")
     settings = inputs.settings.outreach
     needs_contract = bool(inputs.snapshot.rows["contracts"]) and not inputs.settings.features.use_is_free
-    stale = stale_log(inputs["log_freshness"].collect(), inputs.as_of, settings)
+    stale = stale_log(inputs["log_freshness"].collect(), inputs.today, settings)
     reasons = find_reasons(inputs, inputs.as_of, settings, needs_contract)
     plan = plan_contacts(reasons, inputs, _history(inputs), inputs.as_of, settings, is_stale=bool(stale))
     return Result(
         {"contact_plan": plan},
         metrics={"messages": plan["message_id"].drop_nulls().n_unique(), "suppressed": plan["suppression"].count()},
-        notes=[f"Nobody is contacted, because {stale}."] if stale else [],
+        warnings=[f"Nobody is contacted, because {stale}."] if stale else [],
         charts=[plan_chart(plan)] if len(plan) else [],
     )
 
@@ -69,7 +69,7 @@ STEPS: list[Fit | Step] = [
         "plan_contacts",
         "Contact plan",
         reads=["learners", "learner_snapshots", "content", "messages", "log_freshness"],
-        optional_reads=["recommendations"],
+        optional_reads=["recommendations", "reengagement", "send_times", "subscriber_risk"],
         writes=[
             Table(
                 "contact_plan",

@@ -66,7 +66,7 @@ def changes(read: Reader, as_of: date) -> list[str]:
         now, before = rows.select(counts).collect().row(0)
         if now or before:
             change = f" ({now / before - 1:+.0%})" if before else ""
-            lines.append(f"{title}: {now:,} in the last four weeks, after {before:,}{change}.")
+            lines.append(f"{title}: {now:,} in the last four weeks, against {before:,} in the four before{change}.")
     if (breaks := read("cohort_changepoints")) is not None:
         likely = breaks.filter(pl.col("p_break") > 0.5).sort("cohort", "plan", "parameter").tail(3).collect()
         lines += [

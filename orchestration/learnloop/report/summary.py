@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from learnloop import AREAS
 from learnloop.home import Home
 from learnloop.report.wording import scored, sentence, verdict
 from learnloop.status import Status
@@ -9,7 +10,7 @@ from learnloop.status import Status
 
 def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
     ran = [status for status in statuses if status.state == "ran"]
-    areas = dict.fromkeys(status.area for status in ran)
+    areas = dict.fromkeys(status.area for status in ran if status.area in AREAS)
     lines = [f"As of {ran[0].as_of}, {len(ran)} steps ran: {', '.join(areas)}."] if ran else []
 
     def section(title: str, items: list[str]) -> None:
@@ -37,5 +38,6 @@ def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
                 by_reason["skipped"][reason].append(table)
     for state, reasons in by_reason.items():
         section(f"{state.capitalize()}:", [f"{'; '.join(names)}: {sentence(why)}" for why, names in reasons.items()])
+    section("Warnings:", list(dict.fromkeys(sentence(warning) for status in statuses for warning in status.warnings)))
     section("Files:", [str(path) for path in (home.report, home.outputs) if path.exists()])
     return lines
