@@ -13,17 +13,17 @@ COLOURS = ["#2563a8", "#e07b27", "#2e9470", "#b8467c", "#7a63b8", "#b39b1e", "#4
 BASELINE_COLOUR = "#8b949e"
 
 STYLE = go.layout.Template(
+    data={"heatmap": [{"colorscale": "Blues"}], "bar": [{"insidetextfont": {"color": "white"}}]},
     layout={
         "colorway": COLOURS,
-        "colorscale": {"sequential": "Blues"},
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#24292f"},
         "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
         "height": 360,
         "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0},
         "hoverlabel": {"namelength": -1},
-        "xaxis": {"automargin": True, "gridcolor": "#eaeef2", "zerolinecolor": "#d0d7de"},
-        "yaxis": {"automargin": True, "gridcolor": "#eaeef2", "zerolinecolor": "#d0d7de"},
-    }
+        "xaxis": {"automargin": True, "ticklabelstandoff": 4, "gridcolor": "#eaeef2", "zerolinecolor": "#d0d7de"},
+        "yaxis": {"automargin": True, "ticklabelstandoff": 4, "gridcolor": "#eaeef2", "zerolinecolor": "#d0d7de"},
+    },
 )
 
 
@@ -74,7 +74,7 @@ def candidates_chart(report: Report, title: str) -> Chart:
         marker_color=[colours.get(name, COLOURS[0]) for name in names],
         texttemplate="%{x:.3f}",
     )
-    better = "longer" if report.higher_is_better else "shorter"
+    better = "higher" if report.higher_is_better else "lower"
     return Chart(
         title, f"On days that no model had seen, {better} is better; orange won, and grey is the baseline.", drawn
     )

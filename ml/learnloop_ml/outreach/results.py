@@ -87,15 +87,18 @@ def _compare_arms(learners: pl.DataFrame, measure: str) -> dict[str, object] | N
     slope = earlier @ learners[measure].to_numpy() / (earlier @ earlier) if earlier.any() else 0.0
     learners = learners.with_columns(adjusted=learners[measure] - slope * earlier)
 
-    means, reach, sizes, variance = {}, {}, {}, 0.0
-    for arm in ("treatment", "holdout"):
-        members = learners.filter(arm=arm)
-        sizes[arm] = members["household"].n_unique()
-        if sizes[arm] < 2:
-            return None
-        means[arm], reach[arm] = members.select(pl.col("adjusted", "messaged").mean()).row(0)
-        residuals = members.group_by("household", maintain_order=True).agg((pl.col("adjusted") - means[arm]).sum())
-        variance += np.sum(residuals["adjusted"].to_numpy() ** 2) / len(members) ** 2 * sizes[arm] / (sizes[arm] - 1)
+    households = learners.group_by("household", "arm", maintain_order=True).agg(
+        pl.col("adjusted", "messaged").sum(), pl.len()
+    )
+    arms = {arm: households.filter(arm=arm) for arm in ("treatment", "holdout")}
+    sizes = {arm: len(members) for arm, members in arms.items()}
+    if min(sizes.values()) < 2:
+        return None
+    means, reach = (
+        {arm: _per_learner(members, total) for arm, members in arms.items()} for total in ("adjusted", "messaged")
+    )
+    # A small arm that happens to lack the rare heavy users would understate its own spread.
+    variance = sum(max(_spread(members), _spread(households)) / len(members) for members in arms.values())
 
     lift = means["treatment"] - means["holdout"]
     margin = float(t.ppf((1 + CONFIDENCE) / 2, min(sizes.values()) - 1) * np.sqrt(variance))
@@ -117,3 +120,14 @@ def _compare_arms(learners: pl.DataFrame, measure: str) -> dict[str, object] | N
         **{f"{arm}_households": size for arm, size in sizes.items()},
         "warning": warning,
     }
+
+
+def _per_learner(households: pl.DataFrame, total: str) -> float:
+    return float(households[total].sum()) / float(households["len"].sum())
+
+
+def _spread(households: pl.DataFrame) -> float:
+    """The variance that one household brings to the mean per learner, by the delta method."""
+    members = households["len"].to_numpy()
+    residuals = households["adjusted"].to_numpy() - _per_learner(households, "adjusted") * members
+    return float(np.var(residuals, ddof=1) / members.mean() ** 2)

@@ -35,7 +35,7 @@ def headlines(read: Reader) -> list[Headline]:
         end = forecast.sort("month").collect().row(-1, named=True)
         for title, column in [
             ("Still here in 12 months", "subscribers"),
-            ("Their revenue in 12 months", "cumulative_revenue"),
+            ("Revenue, 12 months", "cumulative_revenue"),
         ]:
             if end[column] is not None:
                 interval = f"likely {end[f'{column}_lower']:,.0f} to {end[f'{column}_upper']:,.0f}"
@@ -66,7 +66,7 @@ def changes(read: Reader, as_of: date) -> list[str]:
         now, before = rows.select(counts).collect().row(0)
         if now or before:
             change = f" ({now / before - 1:+.0%})" if before else ""
-            lines.append(f"{title}: {now:,} in the last four weeks, against {before:,} in the four before{change}.")
+            lines.append(f"{title}: {now:,} in the last four weeks, against {before:,}{change}.")
     if (breaks := read("cohort_changepoints")) is not None:
         likely = breaks.filter(pl.col("p_break") > 0.5).sort("cohort", "plan", "parameter").tail(3).collect()
         lines += [

@@ -27,6 +27,8 @@ def write_report(store: Store, snapshot: Snapshot) -> None:
         return pl.read_parquet(path, glob=False) if path.exists() else pl.DataFrame(schema=["table", "reason"])
 
     statuses = [status for status in read_statuses(store.home) if status.as_of == snapshot.as_of]
+    # Findings come before the comparisons of models that led to them.
+    statuses.sort(key=lambda status: status.comparison is not None)
     files, rejected = intake_table("intake_files"), intake_table("rejected_rows")
     templates = Environment(
         loader=PackageLoader("learnloop.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
