@@ -13,7 +13,7 @@ from planted_habits import Planted, planted_tables
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.rows import numbered, numbered_learners
 from learnloop_ml.habits.strength import habit_formation
-from learnloop_ml.habits.usage import daily_inputs
+from learnloop_ml.habits.usage_fit import daily_inputs
 from learnloop_ml.simulate.truth import Truth
 
 CASES = {
@@ -27,7 +27,7 @@ STEADY_STOCK = 15
 def recover(truth: Planted, learners: int, seed: int) -> dict[str, float]:
     tables, known = planted_tables(learners, seed=seed, truth=truth), truth.curves
     days = numbered(tables["habit_days"], numbered_learners(tables))
-    session = DailyEquation.fit(days, "has_session", daily_inputs(days))
+    session = DailyEquation.fit(days, "is_active", daily_inputs(days))
     true_curves = {
         "usage_stock": known.habit,
         "recency": known.absence,

@@ -18,6 +18,7 @@ class Planted:
     curves: Truth = field(default_factory=Truth)
     persistence: float = 1.0
     """The correlation of the learner effect from one block of 30 days to the next."""
+    completed_share: float = 1.0
     game_sd: float = 1.0
     appeal: tuple[float, ...] = (-4.9, -4.5, -3.7)
     per_price: float = -0.01
@@ -93,10 +94,12 @@ def planted_tables(
         log_odds = curves.session_base + effect[who] + curves.habit(now) + curves.absence(recency)
         log_odds += curves.fading(lifetime) + curves.weekday_effects[(start + timedelta(day)).weekday()]
         came = rng.random(len(who)) < expit(log_odds)
+        completed = rng.random(len(who)) < truth.completed_share
         played = rng.random(len(who)) < expit(curves.game_base + playfulness[who])
         rows.append(
-            state.with_columns(has_session=pl.when(day < days).then(pl.Series(came))).with_columns(
-                has_game=pl.when("has_session").then(pl.Series(played)),
+            state.with_columns(is_active=pl.when(day < days).then(pl.Series(came))).with_columns(
+                has_completion=pl.when("is_active").then(pl.Series(completed)),
+                has_game=pl.when("is_active", pl.Series(completed)).then(pl.Series(played)),
                 contract_state=pl.when(pl.col("past_contracts") > 0).then(pl.lit("paid")).otherwise(pl.lit("trial")),
             )
         )

@@ -1,24 +1,23 @@
 """Contract choice: which plan a learner takes, if any, at the end of a trial or a term, or while without one."""
 
-from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.report import Tables
 from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.menu import Menu
-from learnloop_ml.habits.mixed_logit import ChoiceLikelihood, spread_of
+from learnloop_ml.habits.mixed_logit import SHAPES, ChoiceLikelihood, spread_of
 from learnloop_ml.habits.posterior import Posterior, fit_posterior
-from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
-from learnloop_ml.habits.settings import HabitsSettings
+from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, with_ids
 from learnloop_ml.habits.terms import COUNTS
 
-OURS, BASELINE = "gaussian_process", "earlier_shares"
-FEWEST_OUTCOMES, FEWEST_REPEAT_BUYERS, IDLE_OCCASIONS, OCCASIONS_AT_ONCE = 30, 100, 2000, 100_000
+LINEAR = ["price", "inertia", "auto_renew_inertia"]
+FEWEST_OUTCOMES, FEWEST_REPEAT_BUYERS, OCCASIONS_AT_ONCE = 30, 100, 100_000
 
 
 def read_occasions(tables: Tables, learners: pl.DataFrame) -> pl.DataFrame:
@@ -75,12 +74,20 @@ class ChoiceEquation:
             "inertia": len(renewing) > 0 and len(menu.plans) > 1,
             "auto_renew_inertia": renewing.n_unique() > 1,
         }
-        shapes = [name for name in list(is_identified)[:4] if is_identified[name]]
-        likelihood = ChoiceLikelihood(layout, menu, shapes, occasions, prices)
-        # A prior too tight to move leaves a term out, and keeps every parameter in its place.
-        likelihood.linear_sds[:3] *= np.where(list(is_identified.values())[4:], 1, 1e-6)
+        shapes = [name for name in SHAPES if is_identified[name]]
+
+        def fitted(names: list[str], *start: np.ndarray) -> Posterior:
+            likelihood = ChoiceLikelihood(layout, menu, names, occasions, prices)
+            # A prior too tight to move leaves a term out, and keeps every parameter in its place.
+            likelihood.linear_sds[:3] *= np.where([is_identified[name] for name in LINEAR], 1, 1e-6)
+            return fit_posterior(likelihood, *start)
+
+        # Without differences in taste a pass costs far less, and ends near the answer.
+        posterior = fitted(plain := [name for name in shapes if name == "length_power"])
+        if shapes != plain:
+            posterior = fitted(shapes, np.append(posterior.mean, np.zeros(len(shapes) - len(plain))), posterior.hypers)
         left_out = [*layout.left_out, *(name for name, is_in in is_identified.items() if not is_in)]
-        return cls(layout, menu, shapes, fit_posterior(likelihood), left_out)
+        return cls(layout, menu, shapes, posterior, left_out)
 
     def likelihood(self, occasions: pl.DataFrame, prices: np.ndarray) -> ChoiceLikelihood:
         return ChoiceLikelihood(self.layout, self.menu, self.shapes, occasions, prices)
@@ -135,7 +142,7 @@ def _situation() -> pl.Expr:
     return pl.concat_str("kind", "current_plan", separator=" ", ignore_nulls=True).alias("situation")
 
 
-def _shares(menu: Menu, occasions: pl.DataFrame) -> pl.DataFrame:
+def count_shares(menu: Menu, occasions: pl.DataFrame) -> pl.DataFrame:
     """How often each plan, and then none, was chosen in each situation."""
     chosen = pl.col("chosen_plan")
     counts = [*((chosen == plan).sum() for plan in menu.plans), chosen.null_count()]
@@ -147,60 +154,3 @@ def _share_chances(shares: pl.DataFrame, occasions: pl.DataFrame, prices: np.nda
     weights = counts.drop("situation").fill_null(0).to_numpy() + 0.5
     weights[:, :-1] *= ~np.isnan(prices)
     return (weights / weights.sum(axis=1, keepdims=True))[:, :-1]
-
-
-def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int = 0) -> Report:
-    """`tables` holds `choice_occasions`, `daily_offers`, `learners` and, to link usage to choice, `choice_states`."""
-    offers = tables["daily_offers"].collect()
-    decided = read_occasions(tables, numbered_learners(tables)).filter(
-        pl.col("closes_on") <= as_of, pl.col("day") >= as_of - timedelta(settings.history_days)
-    )
-    # A few occasions are enough to show that nobody buys on those of some kind.
-    is_idle = pl.col("chosen_plan").is_null().all().over("kind")
-    decided = decided.filter(~is_idle | (pl.int_range(pl.len()) % (pl.len() // IDLE_OCCASIONS + 1) == 0).over("kind"))
-    occasions = sample_learners(decided, settings.max_occasions, seed)
-    equation = ChoiceEquation.fit(occasions, offers)
-
-    notes = []
-    if terms := ", ".join(equation.left_out):
-        notes.append(f"The data cannot identify these terms of the contract equation: {terms}.")
-    if offers["is_inferred"].any():
-        notes.append("There is no `offers` table, so plans and prices are inferred from earlier purchases.")
-    if unexplained := len(occasions) - len(on_menu(equation.menu, occasions, offers)[0]):
-        notes.append(
-            f"{unexplained:,} occasions are left out: no plan, or not the chosen one, was on the model's menu."
-        )
-    scales = equation.layout.scales(equation.posterior)
-    cut = occasions.select(pl.col("closes_on").sort().gather(pl.len() * 4 // 5)).item()
-    parameters = {"occasions": len(occasions), "held_out_from": str(cut)}
-    curves, alone = {"curves": equation.layout.curves(equation.posterior)}, [Candidate(OURS, {}, scales)]
-    untried = Report(equation, "log_loss", False, alone, OURS, None, None, parameters, curves, notes)
-
-    occasions = sample_learners(occasions, settings.max_occasions // 4, seed)
-    earlier = occasions.filter(pl.col("closes_on") <= cut)
-    try:
-        trial = ChoiceEquation.fit(earlier, offers)
-    except NotEnoughData:
-        return untried
-    judged = on_menu(trial.menu, occasions, offers)[0]
-    if not (later_count := (judged["closes_on"] > cut).sum()):
-        return untried
-
-    def judge(model: Model) -> float:
-        assert isinstance(model, ChoiceEquation)
-        later = model.chances(judged, offers).filter(pl.col("closes_on") > cut)
-        chances = later["chances"].to_numpy()[np.arange(len(later)), model.menu.numbers(later["chosen_plan"])]
-        # An older model may not know a plan, and then gave it no chance.
-        return float(-np.log(np.append(chances, np.zeros(int(later_count) - len(later))).clip(1e-6)).mean())
-
-    trials = {OURS: trial, BASELINE: replace(trial, shares=_shares(trial.menu, earlier))}
-    losses = {name: judge(model) for name, model in trials.items()}
-    winner = min(losses, key=losses.__getitem__)
-    return replace(
-        untried,
-        model=equation if winner == OURS else replace(equation, shares=_shares(equation.menu, decided)),
-        candidates=[Candidate(name, {"log_loss": losses[name]}, scales if name == OURS else {}) for name in trials],
-        winner=winner,
-        baseline=BASELINE,
-        trial=Trial(trials[winner], judge),
-    )

@@ -12,10 +12,11 @@ from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.habits import drift
 from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.posterior import Posterior, fit_posterior
+from learnloop_ml.habits.rows import in_chunks, sample_learners
 from learnloop_ml.habits.terms import COUNTS
 
 FEWEST_LEARNERS, FEWEST_OUTCOMES = 20, 30
-LEARNERS_AT_ONCE = 1000
+LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 1_000_000, 500_000
 HIGHEST_PERSISTENCE = 0.999
 """A slower drift would take steps finer than the grid of learner effects."""
 
@@ -36,7 +37,7 @@ class DailyLikelihood:
     def __init__(self, layout: Layout, days: pl.DataFrame, outcome: str) -> None:
         self.layout, self.kernels = layout, layout.kernels
         self.bins, self.blocks = layout.bins(days), drift.Blocks.of(days)
-        self.outcomes = days[outcome].cast(pl.UInt8).fill_null(2).to_numpy(writable=True)
+        self.outcomes = days[outcome].cast(pl.UInt8).fill_null(drift.UNSEEN).to_numpy(writable=True)
         self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
         self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
 
@@ -74,7 +75,10 @@ class DailyLikelihood:
         return information
 
     def follow(self, parameters: np.ndarray) -> np.ndarray:
-        known, chances = np.empty((3, len(self.bins))), drift.transition(float(persistence_of(parameters[-1])))[0]
+        known, chances = (
+            np.full((3, len(self.bins)), np.nan),
+            drift.transition(float(persistence_of(parameters[-1])))[0],
+        )
         drift.follow(*self._arguments(parameters), chances, np.empty((2, len(drift.NODES))), known)
         return known
 
@@ -92,15 +96,19 @@ class DailyEquation:
         days = days.drop_nulls(outcome)
         happened = int(days[outcome].sum())
         if days["learner"].n_unique() < FEWEST_LEARNERS or min(happened, len(days) - happened) < FEWEST_OUTCOMES:
-            event = outcome.removeprefix("has_")
             raise NotEnoughData(
-                f"it needs {FEWEST_LEARNERS} learners with access, and {FEWEST_OUTCOMES} days after sign-up with a "
-                f"{event} and as many without"
+                f"it needs {FEWEST_LEARNERS} learners with access, and {FEWEST_OUTCOMES} days after sign-up with "
+                "activity and as many without"
             )
         layout = Layout.of(days, inputs)
         start = np.zeros(layout.size + 2)
         start[0] = logit(happened / len(days))
-        return cls(outcome, layout, fit_posterior(DailyLikelihood(layout, days, outcome), start))
+        hypers = None
+        # Most steps are taken on a sample, which leaves the whole of the data only the last few.
+        if len(days) > WARM_UP_DAYS and len(sample := sample_learners(days, len(days) // 8, 0)):
+            rough = fit_posterior(DailyLikelihood(layout, sample, outcome), start)
+            start, hypers = rough.mean, rough.hypers
+        return cls(outcome, layout, fit_posterior(DailyLikelihood(layout, days, outcome), start, hypers))
 
     @property
     def spread(self) -> float:
@@ -117,10 +125,10 @@ class DailyEquation:
         }
 
     def follow(self, days: pl.DataFrame) -> pl.DataFrame:
-        """Each row's `chance` from earlier rows alone, and the learner effect once its own outcome is seen.
+        """Each row's `chance` from earlier rows alone, and the learner effect once its own outcome is seen."""
+        return pl.concat(map(self._follow, in_chunks(days, DAYS_AT_ONCE)))
 
-        Only a learner's last row may lack the outcome.
-        """
+    def _follow(self, days: pl.DataFrame) -> pl.DataFrame:
         likelihood = DailyLikelihood(self.layout, days, self.outcome)
         chance, mean, square = likelihood.follow(self.posterior.mean)
         return days.select("learner", "day", block=pl.col("lifetime") // drift.BLOCK_DAYS).with_columns(

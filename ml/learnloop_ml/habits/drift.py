@@ -13,11 +13,13 @@ import polars as pl
 from numba import njit
 
 BLOCK_DAYS = 30
+UNSEEN = 2
+"""In place of an outcome of 0 or 1. `follow` gives the chance of a 1 there, and learns nothing."""
 NODES = np.linspace(-4.2, 4.2, 128)
 NODE_SHARES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
 # Not full fastmath: a product may overflow, and must then give a likelihood of zero.
-vectorised = njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+vectorised = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,11 @@ def follow(
             for row in range(rows[block], rows[block + 1]):
                 odds, factors = odds_against[row], node_odds[outcomes[row]]
                 total, mean, square = 0.0, 0.0, 0.0
+                if outcomes[row] == UNSEEN:
+                    for node in range(size):
+                        total += state[node] / (1 + odds * factors[node])
+                    known[0, row] = total * scale
+                    continue
                 for node in range(size):
                     share = state[node] * scale / (1 + odds * factors[node])
                     state[node] = share

@@ -92,7 +92,7 @@ class Layout:
         return scales
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _row_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         total = 0.0
@@ -106,7 +106,7 @@ def row_sums(bins: np.ndarray, values: np.ndarray) -> np.ndarray:
     return _row_sums(bins, values, np.empty(len(bins)))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _bin_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         for axis in range(bins.shape[1]):
@@ -114,7 +114,7 @@ def _bin_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndar
     return sums
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _pair_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         for axis in range(bins.shape[1]):

@@ -1,17 +1,23 @@
 """A Laplace posterior whose Gaussian-process amplitudes and length scales maximise the evidence."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from learnloop_ml.core.errors import DidNotConverge
 
+Fitted = TypeVar("Fitted")
+
 BAND = 1.645
 """Standard deviations on either side of a 90% band."""
+SETTLED = 4.0
+"""The squared length of a move, in posterior standard deviations over all parameters, that counts as none."""
 AMPLITUDE_LOG_SD, LENGTH_LOG_SD = 1.25, 0.6
 
 
@@ -69,13 +75,18 @@ class Posterior:
         return rng.multivariate_normal(self.mean, self.covariance, count, method="cholesky")
 
 
-def fit_posterior(likelihood: Likelihood, start: np.ndarray | None = None) -> Posterior:
-    """Alternate between the mode and the hyperparameters until a round moves the mode by under a standard deviation."""
-    hypers = np.zeros((len(likelihood.kernels), 2))
+def fit_posterior(
+    likelihood: Likelihood, start: np.ndarray | None = None, hypers: np.ndarray | None = None
+) -> Posterior:
+    """Alternate between the mode and the hyperparameters until a round hardly moves the mode.
+
+    Given `hypers`, `start` is taken to be near the mode.
+    """
+    is_near = hypers is not None
+    hypers = np.zeros((len(likelihood.kernels), 2)) if hypers is None else hypers
     variances = _variances(likelihood, hypers)[0]
     mode = np.zeros(len(variances)) if start is None else start
     value, gradient = likelihood.score(mode)
-    is_near = False
     for _ in range(30):
         curvature = _curvature(likelihood, mode, gradient)
         if is_near:
@@ -86,9 +97,15 @@ def fit_posterior(likelihood: Likelihood, start: np.ndarray | None = None) -> Po
         before, was_near = mode, is_near
         mode, value, gradient, is_near = _climb(likelihood, mode, value, gradient, variances, covariance)
         step = mode - before
-        if was_near and is_near and step @ curvature @ step + step**2 @ (1 / variances) < 1:
+        if was_near and is_near and step @ curvature @ step + step**2 @ (1 / variances) < SETTLED:
             return Posterior(mode, covariance, hypers)
     raise DidNotConverge("the habit model's curves did not settle")
+
+
+def side_by_side(*fits: Callable[[], Fitted]) -> list[Fitted]:
+    """Run fits on two threads. Their matrices are too small to gain from threads of their own."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as pool:
+        return list(pool.map(lambda fit: fit(), fits))
 
 
 def _variances(likelihood: Likelihood, hypers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -24,10 +24,12 @@ def describe(inputs: Inputs) -> Result:
 
 
 def fit_usage(inputs: Inputs) -> Report:
-    from learnloop_ml.habits import usage
+    from learnloop_ml.habits import usage_fit
 
     settings = inputs.settings
-    return usage.fit_usage(inputs, inputs.as_of, settings.habits, settings.features.stock_half_life_days, settings.seed)
+    return usage_fit.fit_usage(
+        inputs, inputs.as_of, settings.habits, settings.features.stock_half_life_days, settings.seed
+    )
 
 
 def follow_learners(inputs: Inputs) -> Result:
@@ -36,9 +38,9 @@ def follow_learners(inputs: Inputs) -> Result:
 
 
 def fit_choice(inputs: Inputs) -> Report:
-    from learnloop_ml.habits import choice
+    from learnloop_ml.habits import choice_fit
 
-    return choice.fit_choice(inputs, inputs.as_of, inputs.settings.habits, inputs.settings.seed)
+    return choice_fit.fit_choice(inputs, inputs.as_of, inputs.settings.habits, inputs.settings.seed)
 
 
 def publish(inputs: Inputs) -> Result:

@@ -2,8 +2,8 @@ models:
   - name: habit_days
     description: >
       One row per learner and day with access after the day of sign-up, with the inputs of the daily equations as known
-      that morning. Whether a row exists never depends on the day's own activity. `has_session` is a completed session,
-      or any activity where the log does not say; `has_game` is empty without a session, and both on the as-of day.
+      that morning. Whether a row exists never depends on the day's own activity. The outcomes are empty on the as-of
+      day. `has_completion` is empty on idle days, and true where the log does not say; `has_game` needs a completion.
     config: {tags: [cohort]}
     data_tests:
       - grain: {name: habit_days_grain, arguments: {columns: [learner_id, day]}}

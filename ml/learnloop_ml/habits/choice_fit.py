@@ -1,0 +1,95 @@
+"""Fitting contract choice, and judging it on later occasions."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
+from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.habits.choice import ChoiceEquation, count_shares, on_menu, read_occasions
+from learnloop_ml.habits.outputs import curve_table
+from learnloop_ml.habits.posterior import side_by_side
+from learnloop_ml.habits.rows import numbered_learners, sample_learners
+from learnloop_ml.habits.settings import HabitsSettings
+
+OURS, BASELINE = "gaussian_process", "earlier_shares"
+IDLE_OCCASIONS, TRIAL_OCCASIONS = 1000, 50_000
+
+
+def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int = 0) -> Report:
+    """`tables` holds `choice_occasions`, `daily_offers`, `learners` and, to link usage to choice, `choice_states`."""
+    offers = tables["daily_offers"].collect()
+    decided = read_occasions(tables, numbered_learners(tables)).filter(
+        pl.col("closes_on") <= as_of, pl.col("day") >= as_of - timedelta(settings.history_days)
+    )
+    occasions = sample_learners(_thinned(decided), settings.max_occasions, seed)
+    cut = occasions["closes_on"].sort()[len(occasions) * 4 // 5] if len(occasions) else as_of
+    judged = sample_learners(occasions, TRIAL_OCCASIONS, seed)
+    earlier = judged.filter(pl.col("closes_on") <= cut)
+
+    def fit_trial() -> ChoiceEquation | None:
+        try:
+            return ChoiceEquation.fit(earlier, offers)
+        except NotEnoughData:
+            return None
+
+    equation, trial = side_by_side(lambda: ChoiceEquation.fit(occasions, offers), fit_trial)
+    assert equation
+    report = Report(
+        equation,
+        metric="log_loss",
+        higher_is_better=False,
+        candidates=[Candidate(OURS, {}, equation.layout.scales(equation.posterior))],
+        winner=OURS,
+        baseline=None,
+        parameters={"occasions": len(occasions), "held_out_after": str(cut)},
+        tables={"curves": curve_table({"contract": equation})},
+        notes=_notes(equation, occasions, offers),
+    )
+    if not trial:
+        return report
+    judged = on_menu(trial.menu, judged, offers)[0]
+    if not (later_count := len(judged.filter(pl.col("closes_on") > cut))):
+        return report
+
+    def judge(model: Model) -> float:
+        assert isinstance(model, ChoiceEquation)
+        later = model.chances(judged, offers).filter(pl.col("closes_on") > cut)
+        chances = later["chances"].to_numpy()[np.arange(len(later)), model.menu.numbers(later["chosen_plan"])]
+        # An older model may not know a plan, and then gave it no chance.
+        chances = np.append(chances, np.zeros(later_count - len(later)))
+        return float(-np.log(chances.clip(SMALLEST_PROBABILITY)).mean())
+
+    trials = {OURS: trial, BASELINE: replace(trial, shares=count_shares(trial.menu, earlier))}
+    metrics = {name: {"log_loss": judge(model)} for name, model in trials.items()}
+    winner = min(trials, key=lambda name: metrics[name]["log_loss"])
+    return replace(
+        report,
+        model=equation if winner == OURS else replace(equation, shares=count_shares(equation.menu, decided)),
+        candidates=[replace(report.candidate(OURS), metrics=metrics[OURS]), Candidate(BASELINE, metrics[BASELINE])],
+        winner=winner,
+        baseline=BASELINE,
+        trial=Trial(trials[winner], judge),
+    )
+
+
+def _thinned(occasions: pl.DataFrame) -> pl.DataFrame:
+    """A few occasions are enough to show that nobody buys on those of some kind."""
+    is_idle = pl.col("chosen_plan").is_null().all().over("kind")
+    return occasions.filter(~is_idle | (pl.int_range(pl.len()) % (pl.len() // IDLE_OCCASIONS + 1) == 0).over("kind"))
+
+
+def _notes(equation: ChoiceEquation, occasions: pl.DataFrame, offers: pl.DataFrame) -> list[str]:
+    notes = []
+    if terms := ", ".join(equation.left_out):
+        notes.append(f"The data cannot identify these terms of the contract equation: {terms}.")
+    if offers["is_inferred"].any():
+        notes.append("There is no `offers` table, so plans and prices are inferred from earlier purchases.")
+    if unexplained := len(occasions) - len(on_menu(equation.menu, occasions, offers)[0]):
+        notes.append(
+            f"{unexplained:,} occasions are left out, because the plan chosen was rare or not known to be on offer."
+        )
+    return notes

@@ -1,0 +1,121 @@
+"""Fitting the daily equations, and judging them on later days."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+
+import polars as pl
+
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
+from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.habits.baseline import Regression
+from learnloop_ml.habits.daily import DailyEquation
+from learnloop_ml.habits.outputs import curve_table
+from learnloop_ml.habits.posterior import side_by_side
+from learnloop_ml.habits.rows import attribute_names, numbered, numbered_learners, sample_learners
+from learnloop_ml.habits.settings import HabitsSettings
+from learnloop_ml.habits.strength import formation_in_words, habit_formation
+from learnloop_ml.habits.terms import COUNTS
+from learnloop_ml.habits.usage import UsageModel
+
+OURS, BASELINE = "gaussian_process", "logistic_regression"
+TRIAL_DAYS, EARLY_DAYS, BASELINE_DAYS = 1_000_000, 500_000, 200_000
+HAS_SESSION = pl.col("has_completion").fill_null(False).alias("has_session")
+
+
+def daily_inputs(days: pl.DataFrame) -> list[str]:
+    return [*COUNTS, "contract_state", *attribute_names(days)]
+
+
+def fit_usage(
+    tables: Tables, as_of: date, settings: HabitsSettings, half_life_days: float = 14, seed: int = 0
+) -> Report:
+    """`tables` holds `habit_days` and `learners`; `half_life_days` is that of the usage stock."""
+    recent = pl.col("day").is_between(as_of - timedelta(settings.history_days), as_of, "left")
+    days = numbered(tables["habit_days"].filter(recent), numbered_learners(tables))
+    all_days, days = len(days), sample_learners(days, settings.max_learner_days, seed)
+    span = (as_of - (days.select(pl.col("day").filter("is_active").min()).item() or as_of)).days
+    early_until = as_of - timedelta(min(settings.unseen_days, span // 2))
+    cut, judged = as_of - timedelta(min(settings.held_out_days, span // 4)), sample_learners(days, TRIAL_DAYS, seed)
+    earlier = judged.filter(pl.col("day") < cut)
+
+    def optional(rows: pl.DataFrame, outcome: str) -> DailyEquation | None:
+        try:
+            return DailyEquation.fit(rows, outcome, daily_inputs(days))
+        except NotEnoughData:
+            return None
+
+    session, trial, early, game, completion, trial_completion = side_by_side(
+        partial(DailyEquation.fit, days, "is_active", daily_inputs(days)),
+        partial(optional, earlier if len(earlier) < len(judged) else earlier.clear(), "is_active"),
+        partial(optional, sample_learners(days.filter(pl.col("day") < early_until), EARLY_DAYS, seed), "is_active"),
+        partial(optional, days, "has_game"),
+        partial(optional, judged, "has_completion"),
+        partial(optional, earlier, "has_completion"),
+    )
+    assert session
+    model = UsageModel(session, completion, game, early, None, habit_formation(session, half_life_days, seed))
+    scales = {
+        f"{name}_{key}": value
+        for name, equation in model.equations().items()
+        for key, value in equation.layout.scales(equation.posterior).items()
+    }
+    report = Report(
+        model,
+        metric="log_loss",
+        higher_is_better=False,
+        candidates=[Candidate(OURS, {}, scales)],
+        winner=OURS,
+        baseline=None,
+        parameters={"learner_days": len(days), "held_out_from": str(cut), "early_until": str(early_until)},
+        tables={"curves": curve_table(model.equations())},
+        notes=_notes(model, len(days), all_days),
+    )
+    return _judged(report, model, UsageModel(trial, trial_completion), judged, cut, seed) if trial else report
+
+
+def _notes(model: UsageModel, days: int, all_days: int) -> list[str]:
+    notes = [formation_in_words(model.formation)]
+    if days < all_days:
+        notes.append(f"The curves rest on a random sample of learners: {days:,} of {all_days:,} days.")
+    if not model.game:
+        notes.append("The game equation is left out: it needs sessions with and without `played_game`.")
+    for name, equation in model.equations().items():
+        if terms := ", ".join(equation.layout.left_out):
+            notes.append(f"The data cannot identify these terms of the {name} equation: {terms}.")
+    return notes
+
+
+def _judged(report: Report, model: UsageModel, trial: UsageModel, days: pl.DataFrame, cut: date, seed: int) -> Report:
+    """Score each day from `cut` on with curves fitted before it, and the learner's state of that morning."""
+    days = days.with_columns(HAS_SESSION)
+
+    def with_regression(base: UsageModel, rows: pl.DataFrame) -> UsageModel:
+        rows = rows.sample(min(len(rows), BASELINE_DAYS), seed=seed)
+        return replace(base, regression=Regression.fit(rows, "has_session", base.session.layout))
+
+    earlier = days.filter(pl.col("day") < cut)
+    if earlier["has_session"].n_unique() < 2:
+        return report
+    scored = days.filter((pl.col("day") >= cut).any().over("learner"))
+    is_later = (scored["day"] >= cut).to_numpy()
+    happened = scored["has_session"].to_numpy()[is_later]
+
+    def judge(candidate: Model) -> float:
+        assert isinstance(candidate, UsageModel)
+        return log_loss(happened, candidate.chances(scored)[is_later])
+
+    trials = {OURS: trial, BASELINE: with_regression(trial, earlier)}
+    chances = {name: each.chances(scored)[is_later] for name, each in trials.items()}
+    metrics = {name: probability_metrics(happened, chances[name]) for name in trials}
+    winner = min(trials, key=lambda name: metrics[name]["log_loss"])
+    return replace(
+        report,
+        model=model if winner == OURS else with_regression(model, days),
+        candidates=[replace(report.candidate(OURS), metrics=metrics[OURS]), Candidate(BASELINE, metrics[BASELINE])],
+        winner=winner,
+        baseline=BASELINE,
+        trial=Trial(trials[winner], judge),
+        tables={**report.tables, "calibration": calibration_table(happened, chances[winner])},
+    )
