@@ -55,9 +55,12 @@ class ChoiceEquation:
         if menu.plans:
             occasions, prices = on_menu(menu, occasions, offers)
         purchases = occasions.drop_nulls("chosen_plan")
-        if not menu.plans or min(len(purchases), len(occasions) - len(purchases)) < FEWEST_OUTCOMES:
+        # Where everyone buys on one kind of occasion and nobody on another, there is no choice to explain.
+        chosen = pl.col("chosen_plan")
+        surprises = occasions.group_by("kind").agg(n=pl.min_horizontal(chosen.count(), chosen.null_count()))["n"].sum()
+        if not menu.plans or surprises < max(FEWEST_OUTCOMES, len(purchases) / 200):
             raise NotEnoughData(
-                f"it needs {FEWEST_OUTCOMES} purchases of plans on offer, and as many chances to buy that were let go"
+                f"it needs {FEWEST_OUTCOMES} or more purchases, with a fair share of like chances to buy that were let go"
             )
         layout = Layout.of(occasions, [*COUNTS, "learner_effect", *attribute_names(occasions)])
         has_repeats = (purchases["learner"].unique_counts() > 1).sum() >= FEWEST_REPEAT_BUYERS

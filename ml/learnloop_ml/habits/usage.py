@@ -18,7 +18,7 @@ class UsageModel:
     session: DailyEquation
     """Whether the learner comes at all, which is the event that stock, streak and recency count."""
     completion: DailyEquation | None = None
-    """Whether they then complete a session. Folded into one logit, a few unfinished sessions double the habit effect."""
+    """Whether they then complete a session. In one logit, a few unfinished sessions would inflate the habit effect."""
     game: DailyEquation | None = None
     early: DailyEquation | None = None
     """The session equation as fitted on earlier days. Other models learn from its state."""
