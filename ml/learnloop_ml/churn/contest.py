@@ -1,28 +1,23 @@
 """Fit the candidates on earlier days, compare them on later ones, and refit the winner on all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from learnloop_ml.churn.encoding import varying
-from learnloop_ml.churn.evaluation import risk_metrics, split_in_time
+from learnloop_ml.churn.entrants import BASE_RATE, BLEND, RULE, WITH_HABIT, Entrants
+from learnloop_ml.churn.evaluation import choose_winner, fit_calibration, risk_metrics, top_tenth_precision
 from learnloop_ml.churn.reasons import BASE_RATE_REASON, reasons_in_words
-from learnloop_ml.churn.scorers import FOREST, BaseRate, Blend, Logistic, Scorer, Trees
+from learnloop_ml.churn.samples import rarer_outcomes, split_in_time, weighted_sample
+from learnloop_ml.churn.scorers import BaseRate, Scorer, Trees
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.calibration import Calibration
 from learnloop_ml.core.metrics import calibration_table, log_loss
 from learnloop_ml.core.report import Candidate, Model, Report, Trial
 
-BASE_RATE, RULE, DEFAULT = "base_rate", "days_since_activity", "blend"
 MIN_HELD_OUT_OUTCOMES = 5
-CALIBRATION_PRIOR_SD = 0.15
-
-Entrants = dict[str, Callable[[], Scorer]]
-"""The candidates for one set of rows, each fitted when it is first asked for."""
 
 
 @dataclass(frozen=True)
@@ -79,26 +74,11 @@ class Contest:
         )
 
 
-def tabular_entrants(rows: pl.DataFrame, features: Sequence[str], seed: int) -> Entrants:
-    entrants: Entrants = {BASE_RATE: lambda: BaseRate.fit(rows)}
-    if RULE in (features := varying(rows, features)):
-        entrants[RULE] = cache(lambda: Trees.fit(rows, [RULE], seed, {"num_iterations": 60, "num_leaves": 4}))
-    if features:
-        members: Entrants = {
-            "logistic_regression": cache(lambda: Logistic.fit(rows, features)),
-            "lightgbm": cache(lambda: Trees.fit(rows, features, seed)),
-        }
-        entrants |= members | {DEFAULT: lambda: Blend([member() for member in members.values()])}
-        entrants["random_forest"] = lambda: Trees.fit(rows, features, seed, FOREST)
-    return entrants
-
-
 def hold_contest(
     rows: pl.DataFrame, entrants_for: Callable[[pl.DataFrame], Entrants], settings: ChurnSettings, seed: int
 ) -> Contest:
     """`rows` has the features, `happened`, `outcome` (shared by all snapshots of one), `opens_on` and `closes_on`."""
-    training = weighted_sample(rows, settings.max_rows, seed)
-    base_rate, nothing = BaseRate.fit(training), rows.clear()
+    base_rate, nothing = BaseRate.fit(weighted_sample(rows, settings.max_rows, seed)), rows.clear()
     if (rarer := rarer_outcomes(rows)) < settings.min_outcomes:
         note = (
             f"Everyone gets the base rate, {base_rate.rate:.1%}: a model needs {settings.min_outcomes} learners "
@@ -106,55 +86,56 @@ def hold_contest(
         )
         return Contest(Risk(base_rate, base_rate.rate), BASE_RATE, nothing, notes=[note])
 
-    final = entrants_for(training)
+    def entrants_on(part: pl.DataFrame) -> Entrants:
+        return entrants_for(weighted_sample(part, settings.max_rows, seed, settings.half_life_days))
+
+    final = entrants_on(rows)
     earlier, later = split_in_time(rows)
     if min(rarer_outcomes(earlier), rarer_outcomes(later)) < MIN_HELD_OUT_OUTCOMES:
-        winner = DEFAULT if DEFAULT in final else BASE_RATE
+        winner = BLEND if BLEND in final else BASE_RATE
         note = f"The outcomes span too few days to compare models on later ones, so the {winner} is published untested."
         return Contest(_risk(final, winner, base_rate.rate), winner, nothing, notes=[note.replace("_", " ")])
 
-    later = later.filter(_is_drawn("learner_id", settings.max_rows / len(later), seed))
-    entrants = entrants_for(weighted_sample(earlier, settings.max_rows, seed))
-    scorers = {name: entrant() for name, entrant in entrants.items() if name in final}
+    later = later.filter(pl.col("learner_id").hash(seed) / 2**64 <= settings.max_rows / len(later))
+    scorers = {name: entrant() for name, entrant in entrants_on(earlier).items() if name in final}
     predictions = {name: expit(scorer.log_odds(later)) for name, scorer in scorers.items()}
-    winner = min(predictions, key=lambda name: log_loss(later["happened"], predictions[name]))
-    # Snapshots of one outcome are not separate evidence, so the prior tightens with their number.
-    prior_sd = CALIBRATION_PRIOR_SD * np.sqrt(later["outcome"].n_unique() / len(later))
-    calibration = Calibration.fit(later["happened"], predictions[winner], prior_sd)
+    winner = choose_winner(later, predictions)
     return Contest(
-        _risk(final, winner, base_rate.rate, calibration),
+        _risk(final, winner, base_rate.rate, fit_calibration(later, predictions[winner])),
         winner,
         later,
         Risk(scorers[winner], base_rate.rate),
         predictions,
-        ["No model beat the base rate on later days, so everyone gets it."] if winner == BASE_RATE else [],
+        _findings(later["happened"].to_numpy(), predictions, winner),
     )
 
 
-def rarer_outcomes(rows: pl.DataFrame) -> int:
-    return min(rows.filter(happened=side)["learner_id"].n_unique() for side in (True, False))
+def _findings(happened: np.ndarray, predictions: Mapping[str, np.ndarray], winner: str) -> list[str]:
+    if winner == BASE_RATE:
+        return ["No model beat the base rate on later days, so everyone gets it."]
 
+    def top_tenth(name: str) -> str:
+        precision = top_tenth_precision(happened, predictions[name])
+        return f"{precision:.1%} (lift {precision / happened.mean():.2f})"
 
-def weighted_sample(rows: pl.DataFrame, max_rows: int, seed: int) -> pl.DataFrame:
-    """Thins the commoner outcome first, as it tells least, and weights what is kept to stand for the rest."""
-    weight = rows["outcome"].n_unique() / max(len(rows), 1)
-    rare, common = sorted((rows.filter(happened=side) for side in (True, False)), key=len)
-    rare_rows = min(len(rare), max_rows // 2)
-    return pl.concat(
-        (part.sample(kept, seed=seed) if kept < len(part) else part).with_columns(
-            weight=pl.lit(weight * len(part) / max(kept, 1))
+    rival = f", against {top_tenth(RULE)} by days since last activity" if RULE in predictions else ""
+    notes = [f"On later days, precision in the top tenth was {top_tenth(winner)}{rival}."]
+    if min(predictions, key=lambda name: log_loss(happened, predictions[name])) != winner:
+        notes.append("Another model scored a little better, but by too little to tell from chance.")
+    if any(name.endswith(WITH_HABIT) for name in predictions):
+        verdict = (
+            "helped on later days, so it is used"
+            if winner.endswith(WITH_HABIT)
+            else "did not clearly help on later days, so it is left out"
         )
-        for part, kept in [(rare, rare_rows), (common, min(len(common), max_rows - rare_rows))]
-    )
-
-
-def _is_drawn(column: str, share: float, seed: int) -> pl.Expr:
-    return pl.col(column).hash(seed) / 2**64 <= share
+        notes.append(f"The habit state {verdict}.")
+    return notes
 
 
 def _risk(entrants: Entrants, winner: str, usual: float, calibration: Calibration | None = None) -> Risk:
-    _, suffix, extra = winner.partition("_with_habit")
-    explainer = entrants[winner if winner in (RULE, BASE_RATE) else f"lightgbm{suffix}{extra}"]()
+    """LightGBM gives the reasons for any winner that uses the same features."""
+    trees = "lightgbm" + WITH_HABIT * winner.endswith(WITH_HABIT)
+    explainer = entrants[winner if winner in (RULE, BASE_RATE) else trees]()
     return Risk(
         entrants[winner](), usual, explainer if isinstance(explainer, Trees) else None, calibration or Calibration()
     )

@@ -8,8 +8,10 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from learnloop_ml.churn.contest import DEFAULT, Contest, Entrants, Risk, hold_contest, tabular_entrants
+from learnloop_ml.churn.contest import Contest, Risk, hold_contest
+from learnloop_ml.churn.entrants import Entrants, tabular_entrants
 from learnloop_ml.churn.evaluation import risk_metrics
+from learnloop_ml.churn.scorers import FOREST, Trees
 from learnloop_ml.churn.sequences import DAYS, NETWORKS, Network, Sequences
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
@@ -81,11 +83,11 @@ def _ladder(
         fitted.append(Sequences.fit(rows, features, types, settings, seed))
         return fitted[-1]
 
-    entrants = tabular_entrants(rows, features, seed)
-    if settings.network_steps and DEFAULT in entrants:
+    others: Entrants = {"random_forest": cache(lambda: Trees.fit(rows, features, seed, FOREST))}
+    if settings.network_steps:
         for name in NETWORKS if types else NETWORKS[:-1]:
-            entrants[name] = lambda name=name: Network(sequences(), name)  # type: ignore[misc]
-    return entrants
+            others[name] = lambda name=name: Network(sequences(), name)  # type: ignore[misc]
+    return tabular_entrants(rows, features, seed, others, extra_trees=False)
 
 
 def _by_days_observed(contest: Contest, typing: Sequences | None) -> dict[str, pl.DataFrame]:

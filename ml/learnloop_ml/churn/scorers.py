@@ -65,7 +65,6 @@ BOOSTING = {
     "feature_fraction": 0.4,
     "min_sum_hessian_in_leaf": 3,
     "lambda_l2": 20,
-    "extra_trees": True,
 }
 FOREST = {
     "boosting": "rf",
@@ -87,7 +86,7 @@ class Trees:
     booster: lightgbm.Booster
 
     @classmethod
-    def fit(cls, rows: pl.DataFrame, features: Sequence[str], seed: int, shape: dict[str, Any] = BOOSTING) -> Self:
+    def fit(cls, rows: pl.DataFrame, features: Sequence[str], seed: int, shape: dict[str, Any]) -> Self:
         encoding = Encoding.fit(rows, features)
         parameters = {
             "objective": "binary",

@@ -10,6 +10,8 @@ class ChurnSettings(Section):
     """With fewer learners than this on either side of an outcome, everyone gets the base rate."""
     max_rows: int = Field(150_000, ge=1000)
     """Each risk model learns from a sample of at most about this many snapshots."""
+    half_life_days: float = Field(180, ge=7)
+    """A snapshot's weight in training halves with this much age."""
     network_width: int = Field(32, ge=4)
     """The size of each LSTM's state."""
     network_steps: int = Field(300, ge=0)

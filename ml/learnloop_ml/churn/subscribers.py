@@ -3,23 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from learnloop_ml.churn.contest import (
-    BASE_RATE,
-    DEFAULT,
-    RULE,
-    Entrants,
-    Risk,
-    hold_contest,
-    rarer_outcomes,
-    tabular_entrants,
-    weighted_sample,
-)
-from learnloop_ml.churn.scorers import BaseRate
+from learnloop_ml.churn.contest import Risk, hold_contest
+from learnloop_ml.churn.encoding import varying
+from learnloop_ml.churn.entrants import BLEND, WITH_HABIT, Entrants, tabular_entrants
+from learnloop_ml.churn.samples import rarer_outcomes, weighted_sample
+from learnloop_ml.churn.scorers import BaseRate, Logistic
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Report, Tables
@@ -34,6 +28,21 @@ KEYS = ["learner_id", "day"]
 _IS_TRIAL = pl.col("contract_state") == "trial"
 _FACES_RENEWAL = (~_IS_TRIAL & pl.col("renews") & pl.col("paid_until").is_not_null()).fill_null(False)
 _IS_DUE = _FACES_RENEWAL & (pl.col("days_left") < HORIZON_DAYS)
+_HISTORY = ["plan", "terms_in_spell", "spell_number", "retention_curve_hazard", "days_since_activity"]
+
+# Those who have as good as left would flatter every score and crowd out every other reason, so they are scored apart.
+_GROUP = (
+    pl.when("has_asked_to_cancel")
+    .then(pl.lit("cancelling"))
+    .when(contract_state="grace")
+    .then(pl.lit("overdue"))
+    .otherwise(pl.lit("main"))
+)
+_APART = {
+    "cancelling": pl.format("Asked to cancel on {}", pl.col("day") - pl.duration(days="days_since_request")),
+    "overdue": pl.format("Paid time ran out on {}, with no renewal yet", "paid_until"),
+}
+LAPSE_PRIOR_APART = 0.9
 
 
 @dataclass(frozen=True)
@@ -76,25 +85,23 @@ _DEFINITIONS: dict[Question, _Definition] = {
 class SubscriberModel:
     question: Question
     risk: Risk
-    cancelling: Risk
-    """For those who have asked to cancel, who would otherwise flatter every score and crowd out every other reason."""
+    apart: Mapping[str, Risk]
     plans: list[str]
     """Those with a known outcome."""
 
     def chances(self, rows: pl.DataFrame) -> np.ndarray:
-        """For those who have not asked to cancel."""
+        """For those who are not scored apart."""
         return self.risk.chances(rows)
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         rows = snapshots(tables, self.question).filter(day=as_of).collect()
-        others, asked = (rows.filter(has_asked_to_cancel=side) for side in (False, True))
-        told = pl.format("Asked to cancel on {}", pl.lit(as_of) - pl.duration(days="days_since_request"))
-        caveat = others.select(pl.when(~pl.col("plan").is_in(self.plans)).then(pl.lit(BORROWED_CAVEAT))).to_series()
+        main = rows.filter(_GROUP == "main")
+        caveat = main.select(pl.when(~pl.col("plan").is_in(self.plans)).then(pl.lit(BORROWED_CAVEAT))).to_series()
         reasons = pl.concat_str("reasons", caveat, separator=" ", ignore_nulls=True)
-        scored = [
-            self.risk.explained(others, self.risk.chances(others)).with_columns(reasons=reasons),
-            asked.select("learner_id", chance=self.cancelling.chances(asked), reasons=told),
-        ]
+        scored = [self.risk.explained(main, self.risk.chances(main)).with_columns(reasons=reasons)]
+        for name, risk in self.apart.items():
+            group = rows.filter(name == _GROUP)
+            scored.append(group.select("learner_id", chance=risk.chances(group), reasons=_APART[name]))
         return {self.question: pl.concat(scored).sort("learner_id")}
 
 
@@ -126,35 +133,35 @@ def fit_subscribers(tables: Tables, question: Question, settings: ChurnSettings,
         .drop_nulls("happened")
         .collect()
     )
-    others, asked = (labelled.filter(has_asked_to_cancel=side) for side in (False, True))
-    if others.is_empty():
+    if (main := labelled.filter(_GROUP == "main")).is_empty():
         raise NotEnoughData(f"it needs {definition.needs}")
 
-    contest = hold_contest(others, lambda rows: _entrants(rows, features, seed), settings, seed)
-    # With no request on record, a request is taken nearly at its word, and to act at the end of the paid time.
-    prior = 0.9 if question == "renewal" else contest.risk.usual
-    cancelling = _fit_cancelling(asked, features, prior, settings, seed)
-    model = SubscriberModel(question, contest.risk, cancelling, sorted(others["plan"].drop_nulls().unique()))
+    contest = hold_contest(main, lambda rows: _entrants(rows, question, features, seed), settings, seed)
+    prior = LAPSE_PRIOR_APART if question == "renewal" else contest.risk.usual
+    apart = {name: _fit_apart(labelled.filter(name == _GROUP), features, prior, settings, seed) for name in _APART}
+    model = SubscriberModel(question, contest.risk, apart, sorted(main["plan"].drop_nulls().unique()))
     return contest.report(model, replace(model, risk=contest.trial_risk) if contest.trial_risk else None)
 
 
-def _entrants(rows: pl.DataFrame, features: Sequence[str], seed: int) -> Entrants:
-    """The habit state enters as rivals of the plain models, so it stays only if it helps on later days."""
+def _entrants(rows: pl.DataFrame, question: Question, features: Sequence[str], seed: int) -> Entrants:
+    """The habit state enters through rivals of the plain models, so it stays only if it helps on later days."""
+    others: Entrants = {}
+    # Renewals are few, and a handful of features that nearly always matter steadies the blend.
+    if question == "renewal" and (history := varying(rows, [name for name in _HISTORY if name in features])):
+        others["contract_history"] = cache(lambda: Logistic.fit(rows, history))
     plain = [name for name in features if not name.startswith(OTHER_MODELS["habit_snapshots"])]
-    entrants = tabular_entrants(rows, plain, seed)
-    if len(plain) < len(features):
-        with_habit = tabular_entrants(rows, features, seed)
-        entrants |= {f"{name}_with_habit": fit for name, fit in with_habit.items() if name not in (BASE_RATE, RULE)}
-    return {name: fit for name, fit in entrants.items() if not name.startswith("random_forest")}
+    entrants = tabular_entrants(rows, plain, seed, others)
+    if len(plain) < len(features) and BLEND in entrants:
+        with_habit = tabular_entrants(rows, features, seed, others)
+        entrants |= {name + WITH_HABIT: with_habit[name] for name in ("lightgbm", BLEND)}
+    return entrants
 
 
-def _fit_cancelling(
-    rows: pl.DataFrame, features: Sequence[str], prior: float, settings: ChurnSettings, seed: int
-) -> Risk:
+def _fit_apart(rows: pl.DataFrame, features: Sequence[str], prior: float, settings: ChurnSettings, seed: int) -> Risk:
     training = weighted_sample(rows, settings.max_rows, seed)
     base_rate = BaseRate.fit(training, prior)
     has_enough = rarer_outcomes(rows) >= settings.min_outcomes
-    entrant = tabular_entrants(training, features, seed).get(DEFAULT) if has_enough else None
+    entrant = tabular_entrants(training, features, seed).get(BLEND) if has_enough else None
     return Risk(entrant() if entrant else base_rate, base_rate.rate)
 
 

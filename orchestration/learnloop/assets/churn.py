@@ -11,7 +11,7 @@ from learnloop_ml.core.report import Report
 if TYPE_CHECKING:
     from learnloop_ml.churn.subscribers import Question
 
-OTHER_MODELS = ["retention_snapshots"]
+OTHER_MODELS = ["retention_snapshots", "timing_snapshots", "habit_snapshots"]
 
 
 def _subscriber_fit(question: "Question", title: str, description: str) -> Fit:
@@ -50,8 +50,10 @@ def _score_trials(inputs: Inputs) -> Result:
 
 
 STEPS: list[Fit | Step] = [
-    _subscriber_fit("renewal", "Not renewing", "The risk of not renewing when the paid time ends."),
-    _subscriber_fit("early_exit", "Leaving early", "The risk of leaving within 30 days, other than at a due renewal."),
+    _subscriber_fit("renewal", "Renewal risk", "The risk of not renewing when the paid time ends."),
+    _subscriber_fit(
+        "early_exit", "Early-exit risk", "The risk of leaving within 30 days, other than at a due renewal."
+    ),
     _subscriber_fit("trial", "Trial conversion", "The chance that a trial becomes a subscription."),
     Fit(
         "new_learner_model",

@@ -4,7 +4,6 @@ import polars as pl
 
 from learnloop.charts import (
     BASELINE_COLOUR,
-    COLOURS,
     Chart,
     calibration_chart,
     candidates_chart,
@@ -22,12 +21,9 @@ def risk_charts(report: Report, title: str) -> list[Chart]:
     if "calibration" not in report.tables:
         return []
     charts = [
-        candidates_chart(report, f"{title}: the models"),
-        _top_tenth(report, title),
+        _ladder(report) if "by_days_observed" in report.tables else candidates_chart(report, f"{title}: the models"),
         calibration_chart(report.tables["calibration"], f"{title}: calibration"),
     ]
-    if "by_days_observed" in report.tables:
-        charts.append(_ladder(report))
     if "type_accuracy" in report.tables:
         charts.append(_type_accuracy(report.tables["type_accuracy"]))
     return charts
@@ -51,21 +47,6 @@ def revenue_charts(risk: pl.DataFrame) -> list[Chart]:
     return [
         Chart("Revenue at risk", "Each bar adds up a plan's prices, each weighted by the risk of losing it.", drawn)
     ]
-
-
-def _top_tenth(report: Report, title: str) -> Chart:
-    colours = {"base_rate": BASELINE_COLOUR, str(report.baseline): BASELINE_COLOUR, report.winner: COLOURS[1]}
-    metrics = [report.candidate(name).metrics for name in colours]
-    drawn = figure("precision in the top tenth").update_layout(height=190, xaxis_tickformat=".0%")
-    drawn.add_bar(
-        x=[each["top_tenth_precision"] for each in metrics],
-        y=[words(name) for name in colours],
-        text=[f"{each['top_tenth_precision']:.0%}, lift {each['top_tenth_lift']:.2f}" for each in metrics],
-        orientation="h",
-        marker_color=list(colours.values()),
-    )
-    reading = "Each bar shows how often it came true for the tenth of learners that the model ranked highest."
-    return Chart(f"{title}: the top tenth", reading, drawn)
 
 
 def _ladder(report: Report) -> Chart:
