@@ -59,9 +59,7 @@ class ChoiceEquation:
         chosen = pl.col("chosen_plan")
         surprises = occasions.group_by("kind").agg(n=pl.min_horizontal(chosen.count(), chosen.null_count()))["n"].sum()
         if not menu.plans or surprises < max(FEWEST_OUTCOMES, len(purchases) / 200):
-            raise NotEnoughData(
-                f"it needs {FEWEST_OUTCOMES} or more purchases, with a fair share of like chances to buy that were let go"
-            )
+            raise NotEnoughData(f"it needs {FEWEST_OUTCOMES} purchases, and like chances to buy that were let go")
         layout = Layout.of(occasions, [*COUNTS, "learner_effect", *attribute_names(occasions)])
         has_repeats = (purchases["learner"].unique_counts() > 1).sum() >= FEWEST_REPEAT_BUYERS
         has_prices = bool(

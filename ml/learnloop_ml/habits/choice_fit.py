@@ -10,7 +10,7 @@ from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.habits.choice import ChoiceEquation, count_shares, on_menu, read_occasions
-from learnloop_ml.habits.outputs import curve_table
+from learnloop_ml.habits.outputs import curve_table, term_notes
 from learnloop_ml.habits.posterior import side_by_side
 from learnloop_ml.habits.rows import numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
@@ -83,9 +83,7 @@ def _thinned(occasions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _notes(equation: ChoiceEquation, occasions: pl.DataFrame, offers: pl.DataFrame) -> list[str]:
-    notes = []
-    if terms := ", ".join(equation.left_out):
-        notes.append(f"The data cannot identify these terms of the contract equation: {terms}.")
+    notes = term_notes("contract", equation, equation.left_out)
     if offers["is_inferred"].any():
         notes.append("There is no `offers` table, so plans and prices are inferred from earlier purchases.")
     if unexplained := len(occasions) - len(on_menu(equation.menu, occasions, offers)[0]):

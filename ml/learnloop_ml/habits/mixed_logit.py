@@ -17,7 +17,7 @@ PRICE_NODES, PRICE_SHARES = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1,
 
 
 def spread_of(shape: np.ndarray) -> np.ndarray:
-    return np.exp(shape - 1)
+    return np.exp(shape - 0.5)
 
 
 @dataclass(frozen=True)

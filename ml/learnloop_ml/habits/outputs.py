@@ -1,6 +1,6 @@
 """The equations as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -15,6 +15,18 @@ def curve_table(equations: Equations) -> pl.DataFrame:
         equation.layout.curves(equation.posterior).select(pl.lit(name).alias("equation"), pl.all())
         for name, equation in equations.items()
     )
+
+
+def term_notes(name: str, equation: DailyEquation | ChoiceEquation, left_out: Sequence[str]) -> list[str]:
+    holds_zero = ((pl.col("lower") <= 0) & (pl.col("upper") >= 0)).all()
+    flat = curve_table({name: equation}).group_by("term", maintain_order=True).agg(flat=holds_zero).filter("flat")
+    findings = {
+        "Left out of the {} equation, as the data cannot identify them": left_out,
+        "No clear effect in the {} equation": flat["term"],
+    }
+    return [
+        f"{text.format(name)}: {', '.join(terms).replace('_', ' ')}." for text, terms in findings.items() if len(terms)
+    ]
 
 
 def parameter_table(equations: Equations, formation: Mapping[str, list[float]]) -> pl.DataFrame:

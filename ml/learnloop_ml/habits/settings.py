@@ -13,8 +13,8 @@ class HabitsSettings(Section):
     """The curves are learnt from this many days before the as-of day."""
     held_out_days: int = Field(28, ge=1)
     """The last days, on which the models are compared; at most a quarter of the log."""
-    unseen_days: int = Field(182, ge=1)
-    """The last days, at most half the log, that are kept from the curves whose state other models learn from."""
+    unseen_days: int = Field(45, ge=1)
+    """The curves whose state other models learn from see the earlier half of what precedes these last days."""
     max_learner_days: int = Field(4_000_000, ge=1000)
     """Above this, the daily equations are fitted on a random sample of learners. All learners are scored."""
     max_occasions: int = Field(200_000, ge=1000)

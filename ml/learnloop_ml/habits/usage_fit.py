@@ -11,7 +11,7 @@ from learnloop_ml.core.metrics import calibration_table, log_loss, probability_m
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
-from learnloop_ml.habits.outputs import curve_table
+from learnloop_ml.habits.outputs import curve_table, term_notes
 from learnloop_ml.habits.posterior import side_by_side
 from learnloop_ml.habits.rows import attribute_names, numbered, numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
@@ -36,7 +36,9 @@ def fit_usage(
     days = numbered(tables["habit_days"].filter(recent), numbered_learners(tables))
     all_days, days = len(days), sample_learners(days, settings.max_learner_days, seed)
     span = (as_of - (days.select(pl.col("day").filter("is_active").min()).item() or as_of)).days
-    early_until = as_of - timedelta(min(settings.unseen_days, span // 2))
+    # The risk models hold out the latest quarter of the days whose outcomes have settled.
+    settled = days["day"].filter(days["day"] < as_of - timedelta(settings.unseen_days)).sort()
+    early_until = settled[len(settled) // 2] if len(settled) else date.min
     cut, judged = as_of - timedelta(min(settings.held_out_days, span // 4)), sample_learners(days, TRIAL_DAYS, seed)
     earlier = judged.filter(pl.col("day") < cut)
 
@@ -82,8 +84,7 @@ def _notes(model: UsageModel, days: int, all_days: int) -> list[str]:
     if not model.game:
         notes.append("The game equation is left out: it needs sessions with and without `played_game`.")
     for name, equation in model.equations().items():
-        if terms := ", ".join(equation.layout.left_out):
-            notes.append(f"The data cannot identify these terms of the {name} equation: {terms}.")
+        notes += term_notes(name, equation, equation.layout.left_out)
     return notes
 
 

@@ -24,7 +24,6 @@ TITLES = {
 }
 LOG_SCALED = ("streak", "recency", "lifetime")
 WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-BANDS = "in log-odds against each curve's first point, with 90% bands; these are associations, not proven causes"
 
 
 def usage_charts(report: Report) -> list[Chart]:
@@ -39,7 +38,7 @@ def choice_charts(report: Report) -> list[Chart]:
 
 
 def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]:
-    """A panel per term. One whose band holds zero throughout is only named, unless it is the usage stock."""
+    """A panel per term. One whose band holds zero throughout is left to the notes, unless it is the usage stock."""
     terms = {str(term): curve for (term,), curve in curves.partition_by("term", as_dict=True).items()}
     names = [*(name for name in TITLES if name in terms), *(name for name in terms if name not in TITLES)]
     shown = [n for n in names if n == "usage_stock" or ((terms[n]["lower"] > 0) | (terms[n]["upper"] < 0)).any()]
@@ -52,9 +51,7 @@ def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]
     for number, name in enumerate(shown):
         _add_curve(drawn, name, terms[name], row=number // 2 + 1, col=number % 2 + 1)
     drawn.update_annotations(font_size=13).update_xaxes(tickfont_size=11).update_yaxes(tickfont_size=11)
-    flat = ", ".join(words(name) for name in names if name not in shown)
-    reading = f"Higher means a greater chance of {outcome}, {BANDS}" + (f" (no clear effect: {flat})." if flat else ".")
-    return [Chart(title, reading, drawn)]
+    return [Chart(title, f"Higher means greater log-odds of {outcome}, all else equal; bands are 90%.", drawn)]
 
 
 def _add_curve(drawn: go.Figure, name: str, curve: pl.DataFrame, **where: int) -> None:
@@ -90,8 +87,5 @@ def what_if_chart(scenarios: pl.DataFrame) -> Chart:
         estimate = rows["relative_change"]
         bars = {"array": list(rows["upper"] - estimate), "arrayminus": list(estimate - rows["lower"]), "thickness": 1}
         drawn.add_bar(x=list(estimate), y=names, orientation="h", name=measure, error_x=bars)
-    reading = (
-        "The change in last year's purchases and payments (for a longer trial, those at its end), with 90% bands; "
-        "it rests on the model and on no experiment."
-    )
+    reading = "How last year's sales would have changed, by the model and not by any experiment."
     return Chart("What if", reading, drawn.update_layout(height=120 + 28 * len(overall)))

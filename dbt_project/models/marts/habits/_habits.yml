@@ -23,3 +23,54 @@ models:
     config: {tags: [cohort]}
     data_tests:
       - grain: {name: choice_occasions_grain, arguments: {columns: [learner_id, day, kind]}}
+
+unit_tests:
+  - name: a_comeback_after_a_long_silence_is_no_habit_day
+    model: habit_days
+    overrides: {vars: {use_is_free: true}}
+    given:
+      - input: ref('learner_days')
+        rows:
+          - {learner_id: a, day: 2024-01-01, has_access: true, is_active: true, tenure_days: 0}
+          - {learner_id: a, day: 2024-01-02, has_access: true, is_active: true, tenure_days: 1, completions: 0, games: 1}
+          - {learner_id: a, day: 2024-02-02, has_access: true, is_active: false, tenure_days: 32, days_since_activity: 31}
+          - {learner_id: a, day: 2024-02-03, has_access: true, is_active: true, tenure_days: 33, days_since_activity: 32}
+          - {learner_id: b, day: 2024-03-01, has_access: true, is_active: true, tenure_days: 60, contract_state: paid}
+      - input: ref('contract_states')
+        rows: [{learner_id: b, from_day: 2024-01-01, is_paid: true}]
+    expect:
+      rows:
+        - {day: 2024-01-02, is_active: true, has_completion: false, has_game: null}
+        - {day: 2024-02-02, is_active: false, has_completion: null, has_game: null}
+        - {day: 2024-03-01, is_active: true, has_completion: true, has_game: null}
+
+  - name: offers_are_inferred_from_earlier_purchases_alone
+    model: daily_offers
+    overrides: {vars: {as_of: "2024-01-04"}}
+    given:
+      - input: ref('stg_offers')
+        rows: []
+      - input: ref('contract_terms')
+        rows:
+          - {plan: monthly, starts_on: 2024-01-01, price: 10}
+          - {plan: monthly, starts_on: 2024-01-03, price: 20}
+    expect:
+      rows:
+        - {day: 2024-01-02, price: 10, is_inferred: true}
+        - {day: 2024-01-03, price: 10, is_inferred: true}
+        - {day: 2024-01-04, price: 15, is_inferred: true}
+
+  - name: the_cheapest_listed_offer_counts
+    model: daily_offers
+    overrides: {vars: {as_of: "2024-01-03"}}
+    given:
+      - input: ref('stg_offers')
+        rows:
+          - {plan: annual, starts_on: 2024-01-02, price: 100, billing_months: 12}
+          - {plan: annual, starts_on: 2024-01-02, ends_on: 2024-01-03, price: 70, billing_months: 12}
+      - input: ref('contract_terms')
+        rows: [{plan: monthly, starts_on: 2024-01-01, price: 10}]
+    expect:
+      rows:
+        - {day: 2024-01-02, price: 70, months: 12}
+        - {day: 2024-01-03, price: 100, months: 12}
