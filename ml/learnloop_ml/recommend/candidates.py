@@ -13,7 +13,7 @@ from learnloop_ml.recommend.scorer import Scorer
 
 LIST_LENGTH = 10
 PROPOSALS = 20
-CANDIDATES = 40
+CANDIDATES = 32
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,8 @@ class Candidates:
     """Each scorer's own best unseen items."""
 
     def strength(self, group: str) -> np.ndarray:
-        """From 0 to 1: the mean, over the group's scorers that have anything to say, of score over best score."""
-        relative = np.stack([self.features[f"{name}_relative"] for name in GROUPS[group]]).clip(0, 1)
-        return relative.sum(axis=0) / np.maximum(relative.any(axis=2).sum(axis=0), 1).astype(np.float32)[:, None]
+        """From 0 to 1: the mean, over the group's scorers, of the item's score over the learner's best score."""
+        return np.mean([self.features[f"{name}_relative"] for name in GROUPS[group]], axis=0)
 
     def order(self, scores: np.ndarray) -> np.ndarray:
         """The best columns of each row. Ties keep the order of the votes, and padding comes last."""

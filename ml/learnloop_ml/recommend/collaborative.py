@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, csr_matrix, eye_array
 from threadpoolctl import threadpool_limits
 
 from learnloop_ml.recommend.history import History, decay
-from learnloop_ml.recommend.products import as_matrix, best_of_product, product_at, scaled, unit_rows
+from learnloop_ml.recommend.products import NO_ITEM, as_matrix, best_of_product, product_at, scaled, unit_rows
 from learnloop_ml.recommend.scorer import Links, Scorer, Traits
 
 LINKS_PER_ITEM = 60
@@ -35,14 +35,14 @@ def _in_demand(history: History, count: int) -> np.ndarray:
 
 def item_neighbours(history: History) -> Scorer:
     """The cosine between two items' learners, applied to the learner's recent items."""
-    sample = _sample(history, 60)
+    sample = _sample(history, 40)
     normalised = scaled(sample, columns=1 / np.sqrt(sample.sum(axis=0) + 2))
     links = _strongest(history, normalised.T.tocsr(), normalised)
     return Links(history.recent.__getitem__, as_matrix(*links, history.shape[1]))
 
 
-def learner_neighbours(history: History) -> Scorer:
-    """The recent items of the learners whose own recent items are most alike."""
+def learner_neighbours(history: History, windows: float = np.inf) -> Scorer:
+    """The items of the learners whose recent items are most alike, with a half-life of `windows` windows."""
     others = history.most_recent_learners(max(300_000, 20 * history.offered.sum()))
     theirs = unit_rows(history.recent[others], 2).T.tocsr()
     place = np.full(history.shape[0], -1, np.int32)
@@ -53,14 +53,14 @@ def learner_neighbours(history: History) -> Scorer:
         nearest, cosines = best_of_product(history.recent[learners], theirs, NEIGHBOURS, oneself)
         return unit_rows(as_matrix(nearest, cosines**2, len(others)))
 
-    lately = decay(history.age - history.at_last(history.age), history.window_days)
+    lately = decay(history.age, windows * history.window_days)
     return Links(profiles, scaled(history.weighted(lately)[others], columns=history.offered))
 
 
 def ease(history: History) -> Scorer:
     """Steck's (2019) closed-form regression of each item on the others, among the items most in demand."""
     head = _in_demand(history, EASE_ITEMS)
-    sample = _sample(history, 60)[:, head]
+    sample = _sample(history, 40)[:, head]
     gram = (sample.T @ sample).toarray() + EASE_PENALTY * np.eye(len(head), dtype=np.float32)
     precision = inv(gram, assume_a="pos", check_finite=False)
     weights = precision * (history.offered[head] / -np.diag(precision)).astype(np.float32)
@@ -75,7 +75,7 @@ def factorisation(history: History) -> Scorer:
     """Hu, Koren and Volinsky's (2008) factors. Any learner's follow from the items' by one ridge regression."""
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(FACTORS, regularization=5, alpha=3, iterations=4, random_state=history.seed)
-        model.fit(csr_matrix(_sample(history, 30)), show_progress=False)
+        model.fit(csr_matrix(_sample(history, 20)), show_progress=False)
     factors = model.item_factors
     projection = factors @ np.linalg.inv(factors.T @ factors + np.eye(FACTORS, dtype=np.float32))
     on_offer = csr_array(factors * history.offered[:, None])
@@ -85,8 +85,8 @@ def factorisation(history: History) -> Scorer:
     )
 
 
-def transitions(history: History, steps: int) -> Scorer:
-    """How often an item came within `steps` steps after each of the learner's latest items, lately above all."""
+def _transitions(history: History, steps: int, fewest_learners: int = 1) -> csr_array:
+    """For each item, the share of what followed within `steps` steps that went to each other item, lately above all."""
     weights = decay(history.age, 2 * history.window_days)
     rows = np.flatnonzero(weights > 0.05)
     firsts = np.flatnonzero(np.diff(history.step[rows], prepend=-1))
@@ -95,20 +95,45 @@ def transitions(history: History, steps: int) -> Scorer:
     baskets, learner = scaled(baskets, rows=np.diff(starts) ** -0.5), history.learner[rows[firsts]]
 
     later = np.arange(len(firsts), dtype=np.int32)[:, None] + np.arange(1, steps + 1, dtype=np.int32)
-    later[np.r_[learner, np.full(steps, -1)][later] != learner[:, None]] = -1
+    later[np.r_[learner, np.full(steps, -1)][later] != learner[:, None]] = NO_ITEM
     following = as_matrix(later, weights[rows[firsts], None] * 0.8 ** np.arange(steps), len(firsts)) @ baskets
-    items, counts = _strongest(history, baskets.T.tocsr(), following)
-    shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
-    return Links(history.latest.__getitem__, as_matrix(items, shares, history.shape[1]))
+    sources = baskets.T.tocsr()
+    items, totals = _strongest(history, sources, following)
+    if fewest_learners > 1:
+        sources.data[:], following.data[:] = 1, 1
+        items[product_at(sources, following, items) < fewest_learners] = NO_ITEM
+    return as_matrix(items, totals / (totals.sum(axis=1, keepdims=True) + 1), history.shape[1])
 
 
-def co_consumption(history: History, windows: float) -> Scorer:
-    """What those who share the learner's recent items launched lately, with a half-life of `windows` windows."""
-    lately = history.weighted(decay(history.age, windows * history.window_days))
+def next_item(history: History) -> Scorer:
+    return Links(history.latest.__getitem__, _transitions(history, 1))
+
+
+def soon_after(history: History) -> Scorer:
+    """Its reason says "often", so one learner's path is not enough."""
+    return Links(history.latest.__getitem__, _transitions(history, 5, fewest_learners=2))
+
+
+def after_current_work(history: History) -> Scorer:
+    return Links(history.current.__getitem__, _transitions(history, 3))
+
+
+def _co_consumption(history: History, profiles: csr_array, half_life: float) -> Scorer:
+    lately = history.weighted(decay(history.age, half_life))
     active = np.flatnonzero(np.diff(lately.indptr))
-    items, counts = _strongest(history, history.recent[active].T.tocsr(), lately[active])
-    shares = counts / (counts.sum(axis=1, keepdims=True) + 0.1)
-    return Links(history.recent.__getitem__, as_matrix(items, shares, history.shape[1]))
+    items, totals = _strongest(history, profiles[active].T.tocsr(), lately[active])
+    shares = totals / (totals.sum(axis=1, keepdims=True) + 0.1)
+    return Links(profiles.__getitem__, as_matrix(items, shares, history.shape[1]))
+
+
+def co_consumption(history: History) -> Scorer:
+    """What those who share the learner's recent items have just launched."""
+    return _co_consumption(history, history.recent, history.window_days / 10)
+
+
+def co_consumption_current(history: History) -> Scorer:
+    """What those who are working on the same items launched lately."""
+    return _co_consumption(history, history.current, history.window_days / 3)
 
 
 def take_up(history: History) -> Scorer:

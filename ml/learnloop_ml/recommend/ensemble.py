@@ -26,12 +26,14 @@ GROUPS: dict[str, dict[str, Callable[[History], Scorer]]] = {
     "collaborative": {
         "factorisation": collaborative.factorisation,
         "learner_neighbours": collaborative.learner_neighbours,
+        "learner_neighbours_lately": partial(collaborative.learner_neighbours, windows=0.25),
         "item_neighbours": collaborative.item_neighbours,
         "ease": collaborative.ease,
-        "next_item": partial(collaborative.transitions, steps=1),
-        "soon_after": partial(collaborative.transitions, steps=5),
-        "co_consumption_now": partial(collaborative.co_consumption, windows=0.1),
-        "co_consumption": partial(collaborative.co_consumption, windows=0.5),
+        "next_item": collaborative.next_item,
+        "soon_after": collaborative.soon_after,
+        "after_current_work": collaborative.after_current_work,
+        "co_consumption": collaborative.co_consumption,
+        "co_consumption_current": collaborative.co_consumption_current,
         "take_up": collaborative.take_up,
     },
 }

@@ -27,6 +27,9 @@ class History:
         self.offered = log.catalogue.offered(day)
         self.tenure = day - log.signed_up_on
         self.item_days = log.item_days.filter(pl.col("day") < day)
+        learner, item, days = (column.to_numpy() for column in log.launches_between(day - 2 * window_days, day))
+        self.activity = csr_array((decay(day - 1 - days, window_days / 3), (learner, item)), shape=self.shape)
+        """The days on which each learner launched each item lately, with repeats, fading with their age."""
 
         past = log.day < day
         self.learner, self.item, self.step = log.learner[past], log.item[past], log.step[past]
@@ -65,6 +68,11 @@ class History:
     def recent(self) -> csr_array:
         """Each learner's items, fading with the days before their own last launch. Rows sum to 1."""
         return unit_rows(self.weighted(decay(self.age - self.at_last(self.age), self.window_days / 2)))
+
+    @cached_property
+    def current(self) -> csr_array:
+        """What each learner is working on, new or not. Rows sum to 1, or are empty for one who is away."""
+        return unit_rows(self.activity)
 
     @cached_property
     def latest(self) -> csr_array:

@@ -18,6 +18,16 @@ def day_number(day: date) -> int:
     return (day - date(1970, 1, 1)).days
 
 
+def _numbers(table: pl.DataFrame, key: str, name: str) -> pl.LazyFrame:
+    return table.select(key, pl.int_range(pl.len(), dtype=pl.Int32).alias(name)).lazy()
+
+
+def _numbered(pairs: pl.LazyFrame, learners: pl.DataFrame, catalogue: Catalogue) -> pl.LazyFrame:
+    return pairs.join(_numbers(learners, "learner_id", "learner"), on="learner_id").join(
+        _numbers(catalogue.items, "content_id", "item"), on="content_id"
+    )
+
+
 @dataclass(frozen=True)
 class Log:
     """A learner's or an item's number is its row in `learners` or in the catalogue."""
@@ -25,6 +35,8 @@ class Log:
     learners: pl.DataFrame
     catalogue: Catalogue
     item_days: pl.DataFrame
+    launch_days: pl.LazyFrame
+    """Every day on which a learner launched an item. It is the largest table, so only the days needed are read."""
     learner: np.ndarray
     """This and the next three describe first launches, by learner and then in order of time."""
     item: np.ndarray
@@ -35,14 +47,10 @@ class Log:
     @classmethod
     def read(cls, tables: Tables, as_of: date) -> Self:
         catalogue = Catalogue.read(tables["content_offers"])
-        items = catalogue.items.lazy().select("content_id", item=pl.int_range(pl.len(), dtype=pl.Int32))
         learners = tables["learners"].select("learner_id", "program", pl.col("signed_up_on").cast(pl.Int32))
         known = learners.sort("learner_id").collect()
         firsts = (
-            tables["interactions"]
-            .filter(pl.col("first_launched_on") < as_of)
-            .join(known.lazy().select("learner_id", learner=pl.int_range(pl.len(), dtype=pl.Int32)), on="learner_id")
-            .join(items, on="content_id")
+            _numbered(tables["interactions"].filter(pl.col("first_launched_on") < as_of), known, catalogue)
             .select("learner", "item", moment="first_launched_at", day=pl.col("first_launched_on").cast(pl.Int32))
             .sort("learner", "moment", "item")
             .select("learner", "item", "day", step=pl.struct("learner", "moment").rle_id().cast(pl.Int32))
@@ -52,12 +60,12 @@ class Log:
             raise NotEnoughData("it needs a launches table with a launch before the as-of day")
         item_days = (
             tables["content_days"]
-            .join(items, on="content_id")
+            .join(_numbers(catalogue.items, "content_id", "item"), on="content_id")
             .select("item", pl.col("day").cast(pl.Int32), "launches", "learners", "minutes")
             .sort("item", "day")
             .collect()
         )
-        return cls(known, catalogue, item_days, *(column.to_numpy() for column in firsts))
+        return cls(known, catalogue, item_days, tables["launch_days"], *(column.to_numpy() for column in firsts))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -71,6 +79,12 @@ class Log:
     def program(self) -> np.ndarray:
         """Each learner's program as a number from 1, or 0 for none."""
         return self.learners["program"].rank("dense").fill_null(0).cast(pl.Int32).to_numpy()
+
+    def launches_between(self, start: int, end: int) -> pl.DataFrame:
+        """The learner, item and day of first launches and repeats alike."""
+        days = self.launch_days.filter(pl.col("day").is_between(*(pl.lit(n, pl.Date) for n in (start, end - 1))))
+        numbered = _numbered(days, self.learners, self.catalogue)
+        return numbered.select("learner", "item", pl.col("day").cast(pl.Int32)).sort("learner", "item", "day").collect()
 
     def wanted(self, start: int, end: int) -> csr_array:
         """What learners known on the morning of `start` first launched before `end`, of the items then on offer."""

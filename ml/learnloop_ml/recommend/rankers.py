@@ -7,7 +7,6 @@ import lightgbm as lgb
 import numpy as np
 
 from learnloop_ml.recommend.candidates import LIST_LENGTH, Candidates, own_list
-from learnloop_ml.recommend.ensemble import GROUPS
 from learnloop_ml.recommend.metrics import hits
 from learnloop_ml.recommend.products import NO_ITEM
 from learnloop_ml.recommend.windows import Window
@@ -17,15 +16,15 @@ _BOOSTING = {
     "learning_rate": 0.1,
     "num_leaves": 24,
     "min_data_in_leaf": 50,
-    "feature_fraction": 0.4,
+    "feature_fraction": 0.3,
     "lambda_l2": 10,
 }
 BLENDERS: dict[str, dict[str, Any]] = {
     "random_forest": {
         "objective": "binary",
         "boosting": "rf",
-        "num_iterations": 40,
-        "num_leaves": 128,
+        "num_iterations": 30,
+        "num_leaves": 96,
         "min_data_in_leaf": 20,
         "feature_fraction": 0.3,
         "bagging_fraction": 0.5,
@@ -34,6 +33,7 @@ BLENDERS: dict[str, dict[str, Any]] = {
     "boosting": {"objective": "binary", **_BOOSTING},
     "lambdarank": {"objective": "lambdarank", "lambdarank_truncation_level": LIST_LENGTH + 2, **_BOOSTING},
 }
+QUICK_BOOSTING = BLENDERS["boosting"] | {"num_iterations": 20, "learning_rate": 0.3, "feature_fraction": 0.25}
 
 
 class Ranker(Protocol):
@@ -62,13 +62,23 @@ class Single:
 
 @dataclass(frozen=True)
 class Vote:
-    """The mean of the three groups' strengths. It needs no training, so it serves a log that is too short for any."""
+    """A weighted mean of the groups' strengths. It needs no training, so it suits a log too thin for trees."""
 
-    without: str | None = None
+    weights: dict[str, float]
     leader: None = None
 
     def scores(self, candidates: Candidates) -> np.ndarray:
-        return np.mean([candidates.strength(group) for group in GROUPS if group != self.without], axis=0)
+        strengths = [candidates.strength(group) for group in self.weights]
+        return np.average(strengths, axis=0, weights=list(self.weights.values())).astype(np.float32)
+
+    def without(self, group: str | None) -> "Vote":
+        return Vote({name: weight for name, weight in self.weights.items() if name != group})
+
+
+VOTES = {
+    "personal_vote": Vote({"popularity": 1, "content": 3, "collaborative": 3}),
+    "cautious_vote": Vote({"popularity": 3, "content": 1, "collaborative": 1}),
+}
 
 
 def _matrix(candidates: Candidates, features: list[str], rows: np.ndarray) -> np.ndarray:
@@ -92,7 +102,7 @@ class Examples:
 
     def __init__(self, windows: list[Window], seed: int) -> None:
         self.features = list(windows[0].candidates.features)
-        self._shared = {"verbose": -1, "max_bin": 63, "deterministic": True, "force_col_wise": True, "seed": seed}
+        self._shared = {"verbose": -1, "max_bin": 31, "deterministic": True, "force_col_wise": True, "seed": seed}
         matrices, labels, sizes = [], [], []
         for window in windows:
             launched = hits(window.candidates.items, window.wanted)
@@ -109,8 +119,8 @@ class Examples:
             params=self._shared | {"feature_pre_filter": False, "bin_construct_sample_cnt": 20_000},
         )
 
-    def blend(self, blender: str, without: frozenset[str] = frozenset()) -> Trees:
-        parameters = self._shared | BLENDERS[blender]
+    def blend(self, settings: dict[str, Any], without: frozenset[str] = frozenset()) -> Trees:
+        parameters = self._shared | settings
         if without:
             parameters["interaction_constraints"] = [[n for n, name in enumerate(self.features) if name not in without]]
         return Trees(lgb.train(parameters, self._dataset))

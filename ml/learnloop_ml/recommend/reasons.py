@@ -13,7 +13,7 @@ from learnloop_ml.recommend.ensemble import GROUP_OF
 from learnloop_ml.recommend.products import NO_ITEM, as_matrix, best_of_product, values_at
 
 SOURCES_TRIED = 5
-WEAKEST_EVIDENCE = 0.02
+WEAKEST_EVIDENCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,13 @@ REASONS = [
     Reason("tf_idf", 0.3, "Similar to what you have been learning"),
     *(
         Reason(scorer, 0.35, "Chosen by learners like you")
-        for scorer in ("learner_neighbours", "co_consumption", "ease", "factorisation")
+        for scorer in ("learner_neighbours", "co_consumption", "ease", "next_item", "after_current_work")
     ),
     Reason("popular_in_program", 0.3, "Popular in {}", "program"),
-    Reason("popular_by_learners", 0.25, "Popular with other learners"),
-    Reason("popular_4_days", 0.25, "Popular with other learners"),
+    *(
+        Reason(scorer, 0.25, "Popular with other learners")
+        for scorer in ("popular_by_learners", "popular_by_launches", "popular_4_days")
+    ),
 ]
 NO_REASON = "Something new to try"
 

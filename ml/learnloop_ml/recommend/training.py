@@ -8,13 +8,14 @@ import polars as pl
 
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.recommend.candidates import Candidates
-from learnloop_ml.recommend.context import POPULARITY_FEATURES
+from learnloop_ml.recommend.context import GROUP_FEATURES
 from learnloop_ml.recommend.ensemble import FALLBACK, GROUP_OF, GROUPS, SCORERS
-from learnloop_ml.recommend.evaluation import METRIC, Judge
+from learnloop_ml.recommend.evaluation import METRIC, Judge, Outcome
 from learnloop_ml.recommend.log import Log, day_number
+from learnloop_ml.recommend.metrics import hits
 from learnloop_ml.recommend.model import Recommender
-from learnloop_ml.recommend.products import NO_ITEM
-from learnloop_ml.recommend.rankers import BLENDERS, Examples, Ranker, Single, Vote, lists_of
+from learnloop_ml.recommend.products import NO_ITEM, as_matrix
+from learnloop_ml.recommend.rankers import BLENDERS, QUICK_BOOSTING, VOTES, Examples, Ranker, Single, Vote, lists_of
 from learnloop_ml.recommend.settings import RecommendSettings
 from learnloop_ml.recommend.windows import Window, learners_in, split, window_length
 
@@ -23,7 +24,7 @@ FEWEST_TO_TRAIN = 50
 
 
 def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> Report:
-    """Reads `learners`, `interactions`, `content_offers` and `content_days`."""
+    """Reads `learners`, `interactions`, `launch_days`, `content_offers` and `content_days`."""
     settings = settings or RecommendSettings()
     log, today = Log.read(tables, as_of), day_number(as_of)
     length = settings.window_days or window_length(log, today)
@@ -33,16 +34,16 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
     if not held_out or (judge := Judge(held_out, seed)).learners < FEWEST_TO_JUDGE:
         note = (
             f"Fewer than {FEWEST_TO_JUDGE} known learners launched something new on the days held out, which is too "
-            "few to compare models. The three groups of scorers vote equally."
+            "few to compare models. The scorers vote, with fixed weights."
         )
-        untested = [Candidate("vote", {})]
-        return Report(recommender(Vote()), METRIC, True, untested, "vote", None, parameters=parameters, notes=[note])
+        name = "personal_vote"
+        return Report(recommender(VOTES[name]), METRIC, True, [Candidate(name, {})], name, None, notes=[note])
 
     rankers: dict[str, Ranker] = {name: Single(name) for name in SCORERS if _has_opinions(name, held_out)}
-    rankers["vote"] = Vote()
+    rankers |= VOTES
     examples = Examples(training, seed) if training else None
     if examples and examples.learners >= FEWEST_TO_TRAIN:
-        rankers |= {name: examples.blend(name) for name in BLENDERS}
+        rankers |= {name: examples.blend(blender) for name, blender in BLENDERS.items()}
     outcomes = {name: judge.outcome(partial(lists_of, ranker)) for name, ranker in rankers.items()}
     metrics = {name: judge.metrics(outcome) for name, outcome in outcomes.items()}
 
@@ -56,14 +57,11 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
 
     winner, baseline = best(list(rankers)), best([name for name in GROUPS["popularity"] if name in rankers])
     blend = best([name for name in rankers if name not in SCORERS])
-    ablation = []
-    for group in GROUPS:
-        rest = examples.blend(blend, _features_of(group)) if examples and blend in BLENDERS else Vote(without=group)
-        lost = judge.loss(outcomes[blend], judge.outcome(partial(_lists_without, group, rest)))
-        ablation.append({"blend": blend, "group": group, **lost})
-
+    ablation = _ablation(judge, examples if examples and blend in BLENDERS else VOTES[blend])
+    # The held-out days are the most like tomorrow, so the published trees learn from them too.
+    final = Examples(training + held_out, seed).blend(BLENDERS[winner]) if winner in BLENDERS else rankers[winner]
     return Report(
-        model=recommender(Examples(training + held_out, seed).blend(winner) if winner in BLENDERS else rankers[winner]),
+        model=recommender(final),
         metric=METRIC,
         higher_is_better=True,
         candidates=[
@@ -74,7 +72,7 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
         baseline=baseline,
         trial=Trial(recommender(rankers[winner]), retried),
         parameters=parameters | {"training_learners": learners_in(training), "held_out_learners": judge.learners},
-        tables={"lift": judge.lift(outcomes[winner], outcomes[baseline]), "ablation": pl.DataFrame(ablation)},
+        tables={"lift": judge.lift(outcomes[winner], outcomes[baseline]), "ablation": ablation},
         notes=[
             f"Judged on what {judge.learners:,} learners first launched within {length} days, in the last "
             f"{today - held_out[-1].start} days of the log."
@@ -87,13 +85,23 @@ def _has_opinions(scorer: str, windows: list[Window]) -> bool:
     return scorer == FALLBACK or any((window.candidates.proposals[scorer] != NO_ITEM).any() for window in windows)
 
 
-def _features_of(group: str) -> frozenset[str]:
-    own = [name + suffix for name in GROUPS[group] for suffix in ("", "_relative")]
-    return frozenset(own + (POPULARITY_FEATURES if group == "popularity" else []))
+def _ablation(judge: Judge, blend: Examples | Vote) -> pl.DataFrame:
+    """The NDCG that a blend loses without each group. Trees are trained four times here, so they are small."""
+
+    def outcome(group: str | None) -> Outcome:
+        dropped = [name + suffix for name in GROUPS.get(group or "", ()) for suffix in ("", "_relative")]
+        features = frozenset(dropped + GROUP_FEATURES.get(group or "", []))
+        ranker = blend.without(group) if isinstance(blend, Vote) else blend.blend(QUICK_BOOSTING, features)
+        return judge.outcome(partial(_lists_without, group, ranker))
+
+    whole = outcome(None)
+    return pl.DataFrame({"group": group, **judge.loss(whole, outcome(group))} for group in GROUPS)
 
 
-def _lists_without(group: str, ranker: Ranker, candidates: Candidates) -> np.ndarray:
+def _lists_without(group: str | None, ranker: Ranker, candidates: Candidates) -> np.ndarray:
     """Candidates that the group alone proposed go last."""
     others = np.hstack([items for name, items in candidates.proposals.items() if GROUP_OF[name] != group])
-    is_proposed = (candidates.items[:, :, None] == others[:, None, :]).any(axis=2)
+    is_proposed = hits(
+        candidates.items, as_matrix(others, np.ones(others.shape), max(others.max(), candidates.items.max(), 0) + 1)
+    )
     return candidates.lists(np.where(is_proposed, ranker.scores(candidates), -np.inf))

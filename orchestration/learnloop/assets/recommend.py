@@ -5,7 +5,7 @@ from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Report
 
-TABLES = ["learners", "interactions", "content_offers", "content_days"]
+TABLES = ["learners", "interactions", "content_offers", "content_days", "launch_days"]
 
 
 def fit(inputs: Inputs) -> Report:
@@ -29,7 +29,7 @@ def recommend(inputs: Inputs) -> Result:
 STEPS: list[Fit | Step] = [
     Fit(
         "recommender",
-        "Choosing the recommender",
+        "Recommendations",
         "Popularity, content and collaborative scorers and their blends, compared on what learners launched next.",
         reads=TABLES,
         run=fit,
@@ -37,7 +37,7 @@ STEPS: list[Fit | Step] = [
     ),
     Step(
         "recommend",
-        "Recommendations",
+        "Each learner's list",
         reads=["recommender", *TABLES],
         writes=[
             Table(

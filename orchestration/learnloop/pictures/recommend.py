@@ -1,5 +1,7 @@
 """How good the recommendations are, and why one learner got theirs."""
 
+from dataclasses import replace
+
 import plotly.graph_objects as go
 import polars as pl
 
@@ -8,14 +10,17 @@ from learnloop_ml.core.report import Report
 
 GROUP_COLOURS = dict(zip(["popularity", "content", "collaborative"], COLOURS, strict=False))
 TITLE_WIDTH = 22
+CANDIDATES_SHOWN = 12
 
 
 def fit_charts(report: Report) -> list[Chart]:
     if report.baseline is None:
         return []
+    ranked = sorted(report.candidates, key=lambda each: -each.metrics[report.metric])
+    shown = [each for place, each in enumerate(ranked) if place < CANDIDATES_SHOWN or each.name == report.baseline]
     return [
         _lift(report.tables["lift"], report.baseline),
-        candidates_chart(report, "Every scorer and blend"),
+        candidates_chart(replace(report, candidates=shown), "The best scorers and blends"),
         _ablation(report.tables["ablation"]),
         _cold_and_warm(report, report.baseline),
     ]
@@ -53,8 +58,7 @@ def _ablation(ablation: pl.DataFrame) -> Chart:
     )
     return Chart(
         "What each group of scorers adds",
-        f"The best blend ({words(ablation['blend'][0])}) was rebuilt without each group; where the 95% interval spans "
-        "zero, the other two can stand in for it.",
+        "A blend was rebuilt without each group; where the 95% interval spans zero, the other two stand in for it.",
         drawn,
     )
 
@@ -108,7 +112,7 @@ def strength_chart(rows: pl.DataFrame) -> Chart:
     return Chart(
         "Why one learner got this list",
         "Each part of a bar is the item's strength in one group, where 1 means that all its scorers put it first.",
-        drawn.update_layout(barmode="stack", legend={"traceorder": "normal", "xref": "container"}),
+        drawn.update_layout(barmode="stack", legend={"traceorder": "normal", "x": 1, "xanchor": "right"}),
     )
 
 

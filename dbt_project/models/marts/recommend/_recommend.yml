@@ -4,6 +4,12 @@ models:
     data_tests:
       - grain: {name: content_days_grain, arguments: {columns: [content_id, day]}}
 
+  - name: launch_days
+    description: One row per learner, day and item launched, whether for the first time or again.
+    config: {tags: [cohort]}
+    data_tests:
+      - grain: {name: launch_days_grain, arguments: {columns: [day, learner_id, content_id]}}
+
   - name: content_offers
     description: >
       One row per known item. It can be recommended on the mornings after `published_on` and before `retired_on`, if
@@ -25,6 +31,22 @@ unit_tests:
       rows:
         - {content_id: x, day: 2024-03-01, launches: 3, learners: 2, minutes: 3}
         - {content_id: x, day: 2024-03-02, launches: 1, learners: 1, minutes: 0}
+
+  - name: launch_days_keep_each_return
+    model: launch_days
+    given:
+      - input: ref('int_cohort_learners')
+        rows: [{learner_id: a, cohort: 2024-03}]
+      - input: ref('stg_launches')
+        rows:
+          - {learner_id: a, content_id: x, day: 2024-03-01}
+          - {learner_id: a, content_id: x, day: 2024-03-01}
+          - {learner_id: a, content_id: x, day: 2024-03-09}
+          - {learner_id: in_another_cohort, content_id: x, day: 2024-03-01}
+    expect:
+      rows:
+        - {learner_id: a, content_id: x, day: 2024-03-01, launches: 2}
+        - {learner_id: a, content_id: x, day: 2024-03-09, launches: 1}
 
   - name: a_catalogue_decides_what_is_offered
     model: content_offers
