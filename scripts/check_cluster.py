@@ -1,0 +1,98 @@
+"""Runs on two Celery workers, with PostgreSQL and Redis on loopback, and compares the outputs with a local run's.
+
+scripts/check_cluster.sh installs what this needs, and calls it.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psycopg2
+from dagster import DagsterEventType, DagsterInstance
+
+from scripts.checks import differences, free_port, learnloop, serving, tables, wait_for, write_data
+
+AREA = "retention"
+
+
+@contextmanager
+def services() -> Iterator[dict[str, str]]:
+    """Both servers, for as long as the block lasts. PostgreSQL refuses to run as root."""
+    binaries = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    user = "postgres" if os.geteuid() == 0 else None
+    postgres, redis = str(free_port()), str(free_port())
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        if user:
+            shutil.chown(folder, user)
+        quietly = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "user": user}
+        subprocess.run(
+            [binaries / "initdb", "-D", "db", "-U", "learnloop", "-A", "trust", "-E", "UTF8"], check=True, **quietly
+        )
+        for command in (
+            [binaries / "postgres", "-D", "db", "-h", "127.0.0.1", "-p", postgres, "-k", ""],
+            ["redis-server", "--bind", "127.0.0.1", "--port", redis, "--save", ""],
+        ):
+            stack.callback(stack.enter_context(subprocess.Popen(command, **quietly)).send_signal, signal.SIGINT)
+        ready = [binaries / "pg_isready", "-h", "127.0.0.1", "-p", postgres]
+        wait_for("PostgreSQL", lambda: subprocess.run(ready, **quietly).returncode == 0, 120)
+        yield {
+            "LEARNLOOP_POSTGRES_URL": f"postgresql://learnloop@127.0.0.1:{postgres}/postgres",
+            "LEARNLOOP_REDIS_URL": f"redis://127.0.0.1:{redis}/0",
+        }
+
+
+def deliveries(instance: DagsterInstance, run_id: str) -> list[tuple[str, int]]:
+    """Each step that a worker took, with that worker's process id."""
+    events = instance.all_logs(run_id, of_type=DagsterEventType.ENGINE_EVENT)
+    facts = [(event.step_key, event.dagster_event.engine_event_data.metadata.get("Celery worker")) for event in events]
+    return [(step, int(re.findall(r"\d+", worker.text)[0])) for step, worker in facts if worker]
+
+
+def check_cluster(folder: Path) -> None:
+    data, local, home = write_data(folder / "data"), folder / "local", folder / "home"
+    learnloop("run", data, "--home", local, "--only", "features", "--only", AREA)
+    learnloop("run", data, "--home", home, "--only", "features")
+    for stamp in (home / "stamps").glob("*/[0-9]*"):
+        stamp.unlink()
+    (home / "learnloop.toml").write_text(f"[operations]\nworker_timeout_seconds = 90\nmlflow_port = {free_port()}\n")
+
+    with serving(home, "cluster", "--workers", "2") as server:
+        instance = DagsterInstance.from_config(str(home / "dagster" / "cluster"))
+        wait_for("the sensor to add the cohorts", lambda: instance.get_dynamic_partitions("cohort"))
+        backfill = server.backfill({"features", AREA}, partitioned_only=False)
+
+        def first_cohort_step() -> tuple[str, int] | None:
+            taken = ((run.run_id, *each) for run in instance.get_runs() for each in deliveries(instance, run.run_id))
+            return next(((run_id, pid) for run_id, step, pid in taken if step == "cohort_features"), None)
+
+        victim_run, worker = wait_for("a worker to take a range of cohorts", first_cohort_step, every=0.3)
+        os.killpg(worker, signal.SIGKILL)
+        runs = server.finished(backfill)
+
+        taken = [each for run in runs for each in deliveries(instance, run["id"])]
+        assert Counter(step for step, _ in deliveries(instance, victim_run))["cohort_features"] >= 2
+        spread = Counter(pid for step, pid in taken if step == "cohort_features" and pid != worker)
+        assert len(spread) >= 2, spread
+        with psycopg2.connect(os.environ["LEARNLOOP_POSTGRES_URL"]) as db, db.cursor() as cursor:
+            cursor.execute("select count(*) from runs")
+            assert cursor.fetchone()[0] >= len(runs)
+        instance.dispose()
+
+    expected = tables(local)
+    assert differences(tables(home), expected) == []
+    assert list((home / "mlflow").rglob("MLmodel"))
+    print(f"{len(runs)} runs sent {len(taken)} steps to workers, which took {sorted(spread.values())} cohort ranges.")
+    print(f"The killed worker's step was retried, and all {len(expected)} files equal a local run's.")
+
+
+if __name__ == "__main__":
+    with services() as addresses, tempfile.TemporaryDirectory() as folder:
+        os.environ.update(addresses)
+        check_cluster(Path(folder))

@@ -1,0 +1,31 @@
+from datetime import date
+
+import polars as pl
+import pytest
+
+from learnloop import assets
+from learnloop.pipeline.run import run_pipeline
+
+LEARNERS = ["ann-4711", "bob-4712", "cem-4713"]
+
+
+@pytest.fixture
+def toy_home(new_home, tmp_path):
+    home = new_home(tmp_path / "home")
+    (data := tmp_path / "data").mkdir()
+    days = [date(2025, 1, 6), date(2025, 2, 3), date(2025, 3, 3)]
+    pl.DataFrame({"learner_id": LEARNERS, "started_at": days}).write_parquet(data / "sessions.parquet")
+    home.remember(data)
+    return home
+
+
+@pytest.fixture
+def run_steps(toy_home, monkeypatch):
+    """Run these steps in place of all areas, and return the statuses by name."""
+
+    def run(steps, **options):
+        # A name of its own brings none of the real areas' dbt models.
+        monkeypatch.setattr(assets, "steps_by_area", lambda: {"toys": steps})
+        return {status.name: status for status in run_pipeline(toy_home, areas=["toys"], **options)}
+
+    return run
