@@ -12,6 +12,7 @@ from learnloop import AREAS
 from learnloop.errors import UserError
 from learnloop.files import replacing
 from learnloop.home import Home
+from learnloop.intake.erasures import read_erasures
 from learnloop.intake.load import load_raw_tables
 from learnloop.intake.snapshot import take_snapshot
 from learnloop.pipeline.run import run_pipeline
@@ -50,8 +51,7 @@ def run_backtest(
     own.remember(
         data, config or home.record().config or (home.default_config if home.default_config.exists() else None)
     )
-    if (erasures := home.root / "erasures.json").exists():
-        shutil.copy(erasures, own.root)
+    read_erasures(home).save(own)
     if home.dbt.exists():
         shutil.copytree(home.dbt, own.dbt)
 

@@ -20,5 +20,5 @@ def definitions() -> dg.Definitions:
         from learnloop.servers.celery import cluster_executor
 
         executor = cluster_executor(home.settings())
-    assets = dg.Definitions(graph.assets, resources={"workspace": Workspace(root=str(home.root))}, executor=executor)
+    assets = dg.Definitions(graph.assets, resources={"workspace": Workspace()}, executor=executor)
     return dg.Definitions.merge(assets, automation(home, graph))

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from learnloop.files import replacing, write_text
 from learnloop.home import Home
+from learnloop.intake.erasures import read_erasures
 from learnloop.mail import ledger
 from learnloop.status import read_statuses
 
@@ -41,14 +42,15 @@ def prune(home: Home, dbt_version: str) -> None:
         shutil.rmtree(backtest)
 
 
-def erase(home: Home, erased_among: ErasedAmong, digest: str) -> None:
+def erase(home: Home, is_final: bool = True) -> None:
     """Take the erased learners out of every table, and delete the pages that may name them.
 
-    Intake keeps them from coming back, so this is done once for each `digest` of the erasures.
+    Once they have left the raw tables nothing brings them back, and `is_final` saves later runs from looking again.
     """
-    done = home.stamps / "erasures.done"
-    if done.exists() and done.read_text() == digest:
+    erasures, done = read_erasures(home), home.stamps / "erasures.done"
+    if not erasures or (done.exists() and done.read_text() == erasures.digest):
         return
+    erased_among = erasures.among
     for backtest in home.backtests.glob("[0-9]*"):
         # One that was killed still has its copy of the logs.
         for name in ("raw", "intake", "scratch"):
@@ -57,7 +59,8 @@ def erase(home: Home, erased_among: ErasedAmong, digest: str) -> None:
     _erase_from(home, erased_among, [home.outputs, home.features, home.history])
     if home.mail.exists():
         ledger.erase(home, lambda learner: bool(erased_among([learner])))
-    write_text(done, digest)
+    if is_final:
+        write_text(done, erasures.digest)
 
 
 def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> None:

@@ -74,7 +74,7 @@ def test_a_fit_is_a_run_with_a_child_per_candidate_and_a_model_that_loads_elsewh
     client = open_client(home, home.settings())
     runs = {run.info.run_name: run for run in client.search_runs([client.get_experiment_by_name("toy").experiment_id])}
     parent = runs.pop(str(DAY))
-    assert url.endswith(parent.info.run_id)
+    assert f"/runs/{parent.info.run_id}" in url
     assert {"as_of": str(DAY), "data_fingerprint": "logs", "winner": "constant"}.items() <= parent.data.params.items()
     assert {name: set(run.data.metrics) for name, run in runs.items()} == dict.fromkeys(
         ["constant", "naive"], frozenset({"error", "hits_at_10"})

@@ -1,6 +1,5 @@
 import errno
 import json
-import os
 import subprocess
 import sys
 from datetime import date
@@ -12,17 +11,7 @@ from learnloop.errors import UserError
 from learnloop.home import FORMAT_VERSION, Home
 from learnloop.pipeline.instance import open_instance
 from learnloop.upkeep import prune
-from tests.operations.toys import SCORES, constant_fit, everyone, step
-
-
-def files_with(text, *folders):
-    paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
-    return [
-        path
-        for path in paths
-        if text.encode()
-        in (pl.read_parquet(path).write_ndjson().encode() if path.suffix == ".parquet" else path.read_bytes())
-    ]
+from tests.operations.toys import SCORES, constant_fit, everyone, files_with, step
 
 
 def test_a_failure_stops_only_what_needs_it_and_keeps_the_last_good_tables(run_steps, toy_home, monkeypatch):
@@ -32,7 +21,7 @@ def test_a_failure_stops_only_what_needs_it_and_keeps_the_last_good_tables(run_s
     toy_home.report.unlink()
 
     def write_half(frame, path, write=pl.DataFrame.write_parquet, **options):
-        if "too_large" in os.path.basename(str(path)):  # noqa: PTH119
+        if "too_large" in path.name:
             path.write_bytes(b"PAR1")
             raise OSError(errno.ENOSPC, "No space left on device")
         write(frame, path, **options)
@@ -58,7 +47,8 @@ def test_a_failure_stops_only_what_needs_it_and_keeps_the_last_good_tables(run_s
     }
     assert pl.read_parquet(toy_home.outputs / "tolerant.parquet")["chance"].to_list() == [0, 0, 0]
     assert {name: (toy_home.outputs / f"{name}.parquet").read_bytes() for name in names} == before
-    assert list(statuses)[-1] == "report" and "No space left" in toy_home.report.read_text()
+    assert list(statuses)[-1] == "report" and toy_home.report.exists()
+    assert "No space left" in statuses["write_too_large"].reason
     assert "ann-4711" in statuses["write_broken"].reason
     assert files_with("ann-4711", toy_home.dagster) == []
     with open_instance(toy_home) as instance:

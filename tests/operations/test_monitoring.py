@@ -52,7 +52,7 @@ def test_a_stale_log_and_a_jump_in_volume_warn(days_old, last_rows, failed, tmp_
 
 
 def test_published_risks_are_scored_by_the_labels_that_models_learn_from(run_tables, read_table):
-    home = run_tables(simulate(500, AS_OF, days=200).tables, AS_OF, ["features"])
+    home = run_tables(simulate(1500, AS_OF, days=200).tables, AS_OF, ["features"])
     settings, snapshot = home.settings(), read_snapshot(home)
     grains = {name: ["learner_id"] for name in RISK_OUTCOMES.reads} | {"contract_states": ["learner_id", "from_day"]}
     inputs = Inputs(Store(home, snapshot.stamp(settings)), snapshot, settings, grains)

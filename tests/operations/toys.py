@@ -50,4 +50,11 @@ def everyone(inputs, chance=0.5):
     return inputs["learners"].select("learner_id", chance=pl.lit(chance)).collect()
 
 
+def files_with(text, folder):
+    def content(path):
+        return pl.read_parquet(path).write_ndjson().encode() if path.suffix == ".parquet" else path.read_bytes()
+
+    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in content(path)]
+
+
 SCORES = step("chances", lambda inputs: inputs.predict("toy")["chances"], ["learners", "toy"])

@@ -21,8 +21,7 @@ QUIET_SECONDS = 60
 
 def automation(home: Home, graph: Graph) -> dg.Definitions:
     def whole_job(name: str, description: str, retrain: bool) -> Any:
-        config = {"resources": {"workspace": {"config": {"retrain": retrain, "by_clock": True}}}}
-        return dg.define_asset_job(name, description=description, config=config, run_tags=WHOLE_RUN)
+        return dg.define_asset_job(name, description=description, config=_config(retrain), run_tags=WHOLE_RUN)
 
     daily = whole_job("daily", "Refresh the features, and score with the models in service.", retrain=False)
     weekly = whole_job("weekly", "Refresh the features, train a challenger to each model, and score.", retrain=True)
@@ -30,11 +29,14 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
     finish = dg.define_asset_job("finish", description="What can still be made after a failure, then the report.")
     settings = home.settings()
 
-    def whole_run(instance: dg.DagsterInstance, run_key: str | None = None) -> dg.RunRequest | dg.SkipReason:
+    def whole_run(
+        instance: dg.DagsterInstance, retrain: bool, run_key: str | None = None
+    ) -> dg.RunRequest | dg.SkipReason:
         if home.record().data is None:
             return dg.SkipReason("The home has no data yet.")
+        # A job's own configuration reaches only the runs of a single partition.
         if known := instance.get_dynamic_partitions(COHORT):
-            return dg.RunRequest(run_key, tags=range_tags(known))
+            return dg.RunRequest(run_key, _config(retrain), tags=range_tags(known))
         return dg.RunRequest(run_key, asset_selection=sorted(graph.first))
 
     def schedule(job: Any, cron: str) -> dg.ScheduleDefinition:
@@ -44,7 +46,7 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
             description=job.description,
             cron_schedule=cron,
             execution_timezone=settings.timezone,
-            execution_fn=lambda context: whole_run(context.instance),
+            execution_fn=lambda context: whole_run(context.instance, retrain=job is weekly),
             default_status=dg.DefaultScheduleStatus.RUNNING,
         )
 
@@ -60,7 +62,7 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
             return dg.SkipReason("The files have not changed since they were read.")
         if abs(time.time() - changed_at) < QUIET_SECONDS:
             return dg.SkipReason("The files are still changing.")
-        return whole_run(context.instance, digest)
+        return whole_run(context.instance, retrain=False, run_key=digest)
 
     @dg.sensor(job=finish, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
     def finish_runs(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
@@ -75,9 +77,9 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
             return dg.SkipReason("The last run is about to be retried.")
         context.update_cursor(run.run_id)
         remaining = remaining_assets(instance, run.run_id, graph, home) if run.is_failure else set()
-        steps = {step.step_key for step in instance.get_run_step_stats(run.run_id)}
-        if (run.job_name == finish.name and not steps) or (not remaining and "report" in steps):
-            return dg.SkipReason("The last run wrote the report, or could not start.")
+        steps = sorted(instance.get_run_step_stats(run.run_id), key=lambda step: step.end_time or 0)
+        if (run.job_name == finish.name and not steps) or (not remaining and steps and steps[-1].step_key == "report"):
+            return dg.SkipReason("The last run ended with the report, or could not start.")
         tags = {key: run.tags[key] for key in (*PARTITION_TAGS, *WHOLE_RUN) if key in run.tags} if remaining else {}
         return dg.RunRequest(run.run_id, run.run_config, tags, asset_selection=sorted({*remaining, REPORT}))
 
@@ -87,6 +89,10 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         schedules=[schedule(daily, operations.daily_schedule), schedule(weekly, operations.weekly_schedule)],
         sensors=[new_cohorts, finish_runs],
     )
+
+
+def _config(retrain: bool) -> dict[str, Any]:
+    return {"resources": {"workspace": {"config": {"retrain": retrain, "by_clock": True}}}}
 
 
 def _is_busy(instance: dg.DagsterInstance, home: Home) -> bool:

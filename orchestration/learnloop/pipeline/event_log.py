@@ -1,21 +1,25 @@
 """Dagster's SQLite event log, without its cost per event."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Self
+from weakref import WeakSet
 
 import sqlalchemy as sa
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME, SqliteEventLogStorage
+from dagster import EventLogEntry
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
 
 class EventLog(SqliteEventLogStorage):
-    """Dagster makes an engine for every statement, and so compiles each one anew. A run logs thousands of events."""
+    """Dagster makes an engine and a connection for every statement, and a run logs thousands of events."""
 
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engine = lru_cache(maxsize=8)(self._new_engine)
+        self._engines = WeakSet[sa.Engine]()
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -31,9 +35,14 @@ class EventLog(SqliteEventLogStorage):
             connection.execute("pragma synchronous = normal")
             return connection
 
-        # The UI follows a run by watching its file, which changes only when the last connection closes.
-        pool = sa.QueuePool if shard == INDEX_SHARD_NAME else sa.NullPool
-        return sa.create_engine(self.conn_string_for_shard(shard), creator=connect, poolclass=pool)
+        engine = sa.create_engine(self.conn_string_for_shard(shard), creator=connect, poolclass=sa.QueuePool)
+        self._engines.add(engine)
+        return engine
+
+    def store_event(self, event: EventLogEntry) -> None:
+        super().store_event(event)
+        # The UI follows a run by watching this file, but while a connection is open only its write-ahead log changes.
+        os.utime(self.path_for_shard(event.run_id))
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sa.Connection]:
@@ -53,5 +62,6 @@ class EventLog(SqliteEventLogStorage):
             return has_table and connection.execute(sa.text("select 1 from alembic_version")).first() is not None
 
     def dispose(self) -> None:
-        self._engine(INDEX_SHARD_NAME).dispose()
+        for engine in list(self._engines):
+            engine.dispose()
         super().dispose()

@@ -79,7 +79,14 @@ def _report(others: Sequence[dg.AssetsDefinition]) -> dg.AssetsDefinition:
         write_report(store, snapshot)
         yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(store.home.report)})
 
-    @dg.asset(key=REPORT, description="One page on every model and step.", group_name="report", deps=last)
+    # The priority keeps it last in a run that leaves out the assets that it follows.
+    @dg.asset(
+        key=REPORT,
+        op_tags={"dagster/priority": -1},
+        description="One page on every model and step.",
+        group_name="report",
+        deps=last,
+    )
     def report(workspace: Workspace) -> Iterator[Any]:
         yield from tracked(workspace.home(), "report", REPORT_TITLE, "report", lambda status: work(workspace, status))
 

@@ -47,6 +47,8 @@ def _common(settings: Settings) -> dict[str, Any]:
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
         "concurrency": {"runs": runs},
+        # A run takes seconds to launch, and by default they are launched in turn.
+        "run_queue": {"dequeue_use_threads": True, "dequeue_interval_seconds": 2},
         # A step that raised would raise again; one that was killed gets another go.
         "run_retries": {"enabled": True, "max_retries": 2, "retry_on_asset_or_op_failure": False},
         # What libraries print may quote the data, and Dagster's logs are never erased.

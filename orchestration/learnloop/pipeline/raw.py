@@ -8,16 +8,17 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from learnloop.errors import UserError
 from learnloop.files import write_text
 from learnloop.home import Home
-from learnloop.intake.load import load_raw_tables
+from learnloop.intake.load import intake_notes, load_raw_tables
 from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import take_snapshot
 from learnloop.monitoring.logs import log_warnings
 from learnloop.pipeline.events import schema_metadata, tracked, warning_check
 from learnloop.pipeline.workspace import Workspace
 from learnloop.status import Status
-from learnloop.upkeep import prune
+from learnloop.upkeep import erase, prune
 
 TITLE = "Reading the files"
 ACTIVITY = ("sessions", "launches")
@@ -46,9 +47,15 @@ def raw_tables(dbt_version: str) -> dg.AssetsDefinition:
         with home.lock("intake"):
             prune(home, dbt_version)
             write_text(listing_file(home), listing(home.data(), home)[0])
-            fingerprint = load_raw_tables(home.data(), home, settings)
+            try:
+                fingerprint = load_raw_tables(home.data(), home, settings)
+            except UserError:
+                # A bad file must not hold up an erasure, though the raw tables have to wait for a good one.
+                erase(home, is_final=False)
+                raise
+            erase(home)
             snapshot = take_snapshot(home, settings, fingerprint, workspace.requested_day())
-        status.as_of, status.metrics = snapshot.as_of, dict(snapshot.rows)
+        status.as_of, status.metrics, status.notes = snapshot.as_of, dict(snapshot.rows), intake_notes(home)
         for name, rows in snapshot.rows.items():
             facts: dict[str, Any] = {
                 "as_of": str(snapshot.as_of),

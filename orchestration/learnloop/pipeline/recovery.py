@@ -8,7 +8,7 @@ import dagster as dg
 from dagster import DagsterEventType as Event
 
 from learnloop.home import Home
-from learnloop.pipeline.graph import Graph
+from learnloop.pipeline.graph import REPORT, Graph
 from learnloop.pipeline.workspace import last_as_of
 from learnloop.status import read_status
 
@@ -41,7 +41,7 @@ def remaining_assets(
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
         if key in unmade and key not in causes and (lost := sorted(graph.needs(key) & causes.keys())):
             causes[key] = causes[lost[0]]
-    remaining = unmade - causes.keys()
+    remaining = (unmade - causes.keys()) | ({REPORT} if failed - {"report"} else set())
 
     spoken_for = failed | {graph.step_of[key] for key in remaining}
     for name, cause in {graph.step_of[key]: cause for key, cause in causes.items()}.items():

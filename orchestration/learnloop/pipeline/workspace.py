@@ -23,7 +23,7 @@ WHOLE_RUN = {"learnloop/scope": "whole"}
 
 
 class Workspace(dg.ConfigurableResource):
-    root: str = Field(description="The home.")
+    root: str | None = Field(default=None, description="The home. By default, that of the server.")
     as_of: str | None = Field(default=None, description="YYYY-MM-DD. By default, the day after the newest activity.")
     overrides: list[str] = Field(default=[], description="Settings for this run alone, such as features.grace_days=7.")
     retrain: bool = Field(default=True, description="False trains only what has no model in service.")

@@ -1,6 +1,7 @@
 """Dagster with its daemon, MLflow and workers, for one home."""
 
 import os
+import shutil
 from argparse import Namespace
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -77,13 +78,20 @@ def serve(home: Home, settings: Settings, port: int | None, workers: int | None 
 
         print("Starting Dagster and MLflow", flush=True)
         folder = _prepare(home, settings, on_cluster)
-        processes = stack.enter_context(Processes(home.logs, environment(home, on_cluster) | {"DAGSTER_HOME": folder}))
+        variables = environment(home, on_cluster) | {"DAGSTER_HOME": folder}
+        # Dagster keeps sockets there, whose paths have a limit and which a shared file system may not hold.
+        if len(os.fsencode(temporary := home.root / "tmp")) < 85 and not on_cluster:
+            shutil.rmtree(temporary, ignore_errors=True)
+            temporary.mkdir()
+            variables["TMPDIR"] = str(temporary)
+        processes = stack.enter_context(Processes(home.logs, variables))
         dagster = ["dev", "-m", "learnloop.definitions", "--log-level", "warning"]
         processes.start("dagster", "dagster", [*dagster, "--host", host, "--port", port])
         mlflow = ["server", "--backend-store-uri", store_uri(home), "--workers", "1", "--no-serve-artifacts"]
         mlflow += ["--default-artifact-root", (home.mlflow / "artifacts").as_uri()]
         mlflow += ["--allowed-hosts", f"{host}:{tracking_port},localhost:*,{LOOPBACK}:*"]
-        mlflow += ["--cors-allowed-origins", f"http://{host}:{tracking_port}", "--uvicorn-opts", "--no-access-log"]
+        mlflow += ["--cors-allowed-origins", f"http://{host}:{tracking_port}"]
+        mlflow += ["--uvicorn-opts", "--no-access-log"]
         processes.start("mlflow", "mlflow", [*mlflow, "--host", host, "--port", tracking_port])
         names = [f"worker-{number + 1}" for number in range(workers or 0)]
         for name in names:

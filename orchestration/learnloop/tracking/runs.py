@@ -68,7 +68,8 @@ def log_fit(
         fit.name, logged.artifact_location, parent, origin, description=verdict, model_id=logged.model_id
     )
     client.set_terminated(parent)
-    return str(registered.version), f"{server_url(home, inputs.settings)}/#/experiments/{experiment}/runs/{parent}"
+    page = f"#/experiments/{experiment}/runs/{parent}?workflowType=machine_learning"
+    return str(registered.version), f"{server_url(home, inputs.settings)}/{page}"
 
 
 def set_champion(home: Home, settings: Settings, name: str, version: str | None) -> None:
