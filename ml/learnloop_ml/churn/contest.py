@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from learnloop_ml.churn.entrants import BASE_RATE, BLEND, RULE, WITH_HABIT, Entrants
 from learnloop_ml.churn.evaluation import choose_winner, fit_calibration, risk_metrics, top_tenth_precision
-from learnloop_ml.churn.reasons import BASE_RATE_REASON, reasons_in_words
+from learnloop_ml.churn.reasons import BASE_RATE_REASON, drivers, reasons_in_words
 from learnloop_ml.churn.samples import rarer_outcomes, split_in_time, weighted_sample
 from learnloop_ml.churn.scorers import BaseRate, Scorer, Trees
 from learnloop_ml.churn.settings import ChurnSettings
@@ -36,7 +36,7 @@ class Risk:
         """`learner_id`, `chance` and `reasons`."""
         reasons: pl.Series | pl.Expr = pl.lit(BASE_RATE_REASON)
         if self.explainer and len(rows):
-            reasons = reasons_in_words(rows, self.explainer.contributions(rows), chances >= self.usual)
+            reasons = reasons_in_words(self.explainer, rows, chances >= self.usual)
         return rows.select("learner_id", chance=chances).with_columns(reasons=reasons)
 
 
@@ -50,12 +50,17 @@ class Contest:
     """Each candidate's chances for `later`."""
     notes: list[str] = field(default_factory=list)
 
-    def report(self, model: Model, trial_model: Model | None, **tables: pl.DataFrame) -> Report:
-        """The models have a method `chances(rows)`."""
+    def report(
+        self, subject: str, rows: pl.DataFrame, model: Model, trial_model: Model | None, **tables: pl.DataFrame
+    ) -> Report:
+        """`subject` opens each note, and the models have a method `chances(rows)`."""
         happened = self.later["happened"].to_numpy()
         candidates = [Candidate(name, risk_metrics(happened, chances)) for name, chances in self.predictions.items()]
         if candidates:
             tables["calibration"] = calibration_table(happened, self.predictions[self.winner])
+
+        if self.risk.explainer:
+            tables["drivers"] = drivers(self.risk.explainer, rows)
 
         def judge(other: Model) -> float:
             return log_loss(happened, other.chances(self.later))  # type: ignore[attr-defined]
@@ -70,7 +75,7 @@ class Contest:
             trial=Trial(trial_model, judge) if trial_model else None,
             parameters={"base_rate": self.risk.usual, "held_out_rows": len(self.later)},
             tables=tables,
-            notes=self.notes,
+            notes=[f"{subject}: {note}" for note in self.notes],
         )
 
 
@@ -81,8 +86,8 @@ def hold_contest(
     base_rate, nothing = BaseRate.fit(weighted_sample(rows, settings.max_rows, seed)), rows.clear()
     if (rarer := rarer_outcomes(rows)) < settings.min_outcomes:
         note = (
-            f"Everyone gets the base rate, {base_rate.rate:.1%}: a model needs {settings.min_outcomes} learners "
-            f"on each side of the outcome, and one side has {rarer}."
+            f"everyone gets the base rate, {base_rate.rate:.1%}, as a model needs {settings.min_outcomes} learners "
+            f"on each side of the outcome and one side has {rarer}."
         )
         return Contest(Risk(base_rate, base_rate.rate), BASE_RATE, nothing, notes=[note])
 
@@ -93,7 +98,7 @@ def hold_contest(
     earlier, later = split_in_time(rows)
     if min(rarer_outcomes(earlier), rarer_outcomes(later)) < MIN_HELD_OUT_OUTCOMES:
         winner = BLEND if BLEND in final else BASE_RATE
-        note = f"The outcomes span too few days to compare models on later ones, so the {winner} is published untested."
+        note = f"the outcomes span too few days to compare models on later ones, so the {winner} is published untested."
         return Contest(_risk(final, winner, base_rate.rate), winner, nothing, notes=[note.replace("_", " ")])
 
     later = later.filter(pl.col("learner_id").hash(seed) / 2**64 <= settings.max_rows / len(later))
@@ -112,24 +117,21 @@ def hold_contest(
 
 def _findings(happened: np.ndarray, predictions: Mapping[str, np.ndarray], winner: str) -> list[str]:
     if winner == BASE_RATE:
-        return ["No model beat the base rate on later days, so everyone gets it."]
+        return ["no model beat the base rate on later days, so everyone gets it."]
 
     def top_tenth(name: str) -> str:
         precision = top_tenth_precision(happened, predictions[name])
         return f"{precision:.1%} (lift {precision / happened.mean():.2f})"
 
     rival = f", against {top_tenth(RULE)} by days since last activity" if RULE in predictions else ""
-    notes = [f"On later days, precision in the top tenth was {top_tenth(winner)}{rival}."]
+    note = f"on later days, precision in the top tenth was {top_tenth(winner)}{rival}."
     if min(predictions, key=lambda name: log_loss(happened, predictions[name])) != winner:
-        notes.append("Another model scored a little better, but by too little to tell from chance.")
+        note += " Another model scored a little better than the one published, by too little to tell from chance."
     if any(name.endswith(WITH_HABIT) for name in predictions):
-        verdict = (
-            "helped on later days, so it is used"
-            if winner.endswith(WITH_HABIT)
-            else "did not clearly help on later days, so it is left out"
+        note += " The habit state " + (
+            "helped, and is used." if winner.endswith(WITH_HABIT) else "did not clearly help, and is left out."
         )
-        notes.append(f"The habit state {verdict}.")
-    return notes
+    return [note]
 
 
 def _risk(entrants: Entrants, winner: str, usual: float, calibration: Calibration | None = None) -> Risk:

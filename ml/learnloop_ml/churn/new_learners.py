@@ -65,7 +65,8 @@ def fit_new_learners(tables: Tables, settings: ChurnSettings, seed: int = 0) -> 
         fitted.append(Sequences.fit(rows, features, types, settings, seed))
     model = NewLearnerModel(contest.risk, fitted[-1] if fitted and types else None)
     trial_model = replace(model, risk=contest.trial_risk) if contest.trial_risk else None
-    return contest.report(model, trial_model, **_by_days_observed(contest, fitted[0] if fitted and types else None))
+    scores = _by_days_observed(contest, fitted[0] if fitted and types else None)
+    return contest.report("New-learner churn", rows, model, trial_model, **scores)
 
 
 def _ladder(

@@ -109,10 +109,9 @@ class Trees:
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
         return log_odds(np.clip(self.booster.predict(self.encoding.codes(rows)), 1e-4, 1 - 1e-4))
 
-    def contributions(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def contributions(self, rows: pl.DataFrame) -> np.ndarray:
         """What each feature adds to each row's log-odds, against the average row."""
-        values = np.asarray(self.booster.predict(self.encoding.codes(rows), pred_contrib=True))
-        return pl.DataFrame(values[:, :-1], self.encoding.names, orient="row")
+        return np.asarray(self.booster.predict(self.encoding.codes(rows), pred_contrib=True))[:, :-1]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ LAPSE_PRIOR_APART = 0.9
 
 @dataclass(frozen=True)
 class _Definition:
+    subject: str
     population: pl.Expr
     happened: pl.Expr
     closes_on: pl.Expr
@@ -57,6 +58,7 @@ class _Definition:
 
 _DEFINITIONS: dict[Question, _Definition] = {
     "renewal": _Definition(
+        "Not renewing",
         _FACES_RENEWAL,
         # A long term shows in every snapshot, and its early weeks would drown those in which the choice is made.
         pl.when((pl.col("days_left") < 35) | (pl.col("days_left") // 7 % 8 == 0)).then("has_not_renewed"),
@@ -65,6 +67,7 @@ _DEFINITIONS: dict[Question, _Definition] = {
         "a renewal whose grace period has passed",
     ),
     "early_exit": _Definition(
+        "Leaving before the paid time ends",
         ~_IS_TRIAL,
         pl.when(~_IS_DUE | ~pl.col("has_not_renewed")).then("has_left_30d"),
         pl.col("day") + pl.duration(days=HORIZON_DAYS - 1),
@@ -72,6 +75,7 @@ _DEFINITIONS: dict[Question, _Definition] = {
         "subscribers who have been followed for 30 days and the grace period",
     ),
     "trial": _Definition(
+        "Trial conversion",
         _IS_TRIAL,
         pl.col("has_converted"),
         pl.col("trial_ends_on"),
@@ -140,7 +144,8 @@ def fit_subscribers(tables: Tables, question: Question, settings: ChurnSettings,
     prior = LAPSE_PRIOR_APART if question == "renewal" else contest.risk.usual
     apart = {name: _fit_apart(labelled.filter(name == _GROUP), features, prior, settings, seed) for name in _APART}
     model = SubscriberModel(question, contest.risk, apart, sorted(main["plan"].drop_nulls().unique()))
-    return contest.report(model, replace(model, risk=contest.trial_risk) if contest.trial_risk else None)
+    trial_model = replace(model, risk=contest.trial_risk) if contest.trial_risk else None
+    return contest.report(definition.subject, main, model, trial_model)
 
 
 def _entrants(rows: pl.DataFrame, question: Question, features: Sequence[str], seed: int) -> Entrants:

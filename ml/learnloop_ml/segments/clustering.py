@@ -11,6 +11,8 @@ from sklearn.cluster import KMeans
 from learnloop_ml.core.errors import NotEnoughData
 
 SILHOUETTE_SAMPLE = 1500
+# Fixed units for log mean, log lag, log steepness and midpoint. Standardising would blow up one that is only noise.
+SHAPE_UNITS = np.array([0.3, 1.5, 1.5, 3.0])
 
 
 @dataclass(frozen=True)
@@ -20,22 +22,29 @@ class Clusters:
     """For each number of clusters tried."""
 
     @classmethod
-    def fit(cls, points: np.ndarray, max_clusters: int, seed: int) -> Self:
-        """k-means, with the number of clusters that has the best silhouette on a sample."""
-        # Sparse series repeat a great deal, so equal points are clustered once, with a weight.
-        distinct, which, counts = _distinct(points)
+    def fit(cls, points: np.ndarray, exact: np.ndarray, max_clusters: int, seed: int, min_clusters: int = 2) -> Self:
+        """k-means on `points`, with the number of clusters whose silhouette is best among a sample of `exact`.
+
+        Points that were snapped to centres coincide, and would always favour more clusters, so they are judged by
+        where they were before.
+        """
+        # Sparse series repeat a great deal, so equal points are handled once, with a weight.
+        first, which, counts = _distinct(points)
+        distinct = points[first]
         if len(distinct) == 1:
             return cls(distinct, {})
-        drawn = np.random.default_rng(seed).permutation(which)[:SILHOUETTE_SAMPLE]
-        sample, sample_counts = np.unique(drawn, return_counts=True)
-        distances = cdist(distinct[sample], distinct[sample])
+        drawn = np.random.default_rng(seed).permutation(len(points))[:SILHOUETTE_SAMPLE]
+        first, _, sample_counts = _distinct(exact[drawn])
+        sample = drawn[first]
+        distances = cdist(exact[sample], exact[sample])
         centres, silhouettes = {}, {}
-        for count in range(2, min(max_clusters, len(distinct)) + 1):
+        most = min(max_clusters, len(distinct))
+        for count in range(min(min_clusters, most), most + 1):
             labels = KMeans(count, n_init=3, random_state=seed).fit_predict(distinct, sample_weight=counts)
             # Threads add in any order, so the centres are taken again from the labels.
             members = (labels == np.unique(labels)[:, None]) * counts
             centres[count] = members @ distinct / members.sum(axis=1, keepdims=True)
-            silhouettes[count] = silhouette(distances, labels[sample], sample_counts)
+            silhouettes[count] = silhouette(distances, labels[which[sample]], sample_counts)
         return cls(centres[max(silhouettes, key=silhouettes.__getitem__)], silhouettes)
 
     def squared_distances(self, points: np.ndarray) -> np.ndarray:
@@ -61,22 +70,19 @@ def silhouette(distances: np.ndarray, labels: np.ndarray, counts: np.ndarray) ->
 class SeriesClusters:
     """Step one, for one series."""
 
-    mean: np.ndarray
-    spread: np.ndarray
-    typical_level: float
+    typical_mean: float
+    typical_shape: np.ndarray
     clusters: Clusters
 
     @classmethod
     def fit(cls, shapes: np.ndarray, max_clusters: int, seed: int) -> Self:
-        levels = shapes[:, 0][shapes[:, 0] > 0]
-        typical_level = float(np.median(levels)) if len(levels) else 1.0
-        points = _compressed(shapes, typical_level)
-        mean, spread = points.mean(axis=0), points.std(axis=0)
-        spread[spread < 1e-6] = 1
-        return cls(mean, spread, typical_level, Clusters.fit((points - mean) / spread, max_clusters, seed))
+        used = shapes[shapes[:, 0] > 0] if shapes.any() else np.ones((1, 4))
+        typical_mean, typical_shape = float(np.median(used[:, 0])), _logged(used).mean(axis=0)
+        points = _points(shapes, typical_mean, typical_shape)
+        return cls(typical_mean, typical_shape, Clusters.fit(points, points, max_clusters, seed))
 
-    def centres_of(self, shapes: np.ndarray) -> np.ndarray:
-        return self.clusters.nearest_centres((_compressed(shapes, self.typical_level) - self.mean) / self.spread)
+    def points(self, shapes: np.ndarray) -> np.ndarray:
+        return _points(shapes, self.typical_mean, self.typical_shape)
 
 
 @dataclass(frozen=True)
@@ -85,10 +91,11 @@ class Clustering:
     combined: Clusters
 
     @classmethod
-    def fit(cls, shapes: list[np.ndarray], max_clusters: int, seed: int) -> Self:
+    def fit(cls, shapes: list[np.ndarray], max_clusters: int, seed: int, min_types: int = 2) -> Self:
         """`shapes` holds the shape parameters of each series."""
         by_series = [SeriesClusters.fit(each, max_clusters, seed) for each in shapes]
-        combined = Clusters.fit(_combinations(by_series, shapes), max_clusters, seed)
+        exact = np.hstack([step.points(each) for step, each in zip(by_series, shapes, strict=True)])
+        combined = Clusters.fit(_combinations(by_series, shapes), exact, max_clusters, seed, min_types)
         if len(combined.centres) < 2:
             raise NotEnoughData("it needs learners whose first 14 days differ")
         return cls(by_series, combined)
@@ -100,15 +107,22 @@ class Clustering:
 
 
 def _combinations(by_series: list[SeriesClusters], shapes: Iterable[np.ndarray]) -> np.ndarray:
-    return np.hstack([step.centres_of(each) for step, each in zip(by_series, shapes, strict=True)])
+    return np.hstack(
+        [step.clusters.nearest_centres(step.points(each)) for step, each in zip(by_series, shapes, strict=True)]
+    )
 
 
-def _compressed(shapes: np.ndarray, typical_level: float) -> np.ndarray:
-    """Logs keep a few very heavy or very bursty learners from taking a cluster each, whatever the series' unit."""
-    return np.column_stack([np.log1p(shapes[:, 0] / typical_level), np.log1p(shapes[:, 1:3]), shapes[:, 3]])
+def _logged(shapes: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.log1p(shapes[:, 1:3]), shapes[:, 3]])
+
+
+def _points(shapes: np.ndarray, typical_mean: float, typical_shape: np.ndarray) -> np.ndarray:
+    """A stray event has an extreme lag and steepness but tells little, so a shape counts as far as it has volume."""
+    volume = shapes[:, [0]] / typical_mean
+    return np.hstack([np.log1p(volume), np.minimum(2 * volume, 1) * (_logged(shapes) - typical_shape)]) / SHAPE_UNITS
 
 
 def _distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows = np.ascontiguousarray(points.round(6) + 0.0).view(f"V{points.itemsize * points.shape[1]}").ravel()
     _, first, which, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
-    return points[first], which, counts
+    return first, which, counts

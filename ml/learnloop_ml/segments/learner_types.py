@@ -114,7 +114,7 @@ def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previou
     fortnight = Fortnight(tables["new_learner_days"], learner_ids)
     series = _informative(fortnight)
     shapes = list(fortnight.shapes(series))
-    clustering = Clustering.fit(shapes, settings.max_types, seed)
+    clustering = Clustering.fit(shapes, settings.max_types, seed, settings.min_types)
 
     labels = clustering.memberships(shapes).argmax(axis=1)
     members = labels == np.arange(len(clustering.combined.centres))[:, None]

@@ -1,12 +1,13 @@
 """Charts of the risk models."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from learnloop.charts import (
     BASELINE_COLOUR,
     Chart,
     calibration_chart,
-    candidates_chart,
     figure,
     label,
     words,
@@ -14,19 +15,18 @@ from learnloop.charts import (
 from learnloop_ml.core.report import Report
 
 MAX_PLANS = 12
+MAX_DRIVERS = 8
 
 
 def risk_charts(report: Report, title: str) -> list[Chart]:
-    """None where there were no later days to compare on."""
-    if "calibration" not in report.tables:
-        return []
-    charts = [
-        _ladder(report) if "by_days_observed" in report.tables else candidates_chart(report, f"{title}: the models"),
-        calibration_chart(report.tables["calibration"], f"{title}: calibration"),
-    ]
-    if "type_accuracy" in report.tables:
-        charts.append(_type_accuracy(report.tables["type_accuracy"]))
-    return charts
+    """Each chart is there only if the data gave its table."""
+    drawers: dict[str, Callable[[pl.DataFrame], Chart]] = {
+        "drivers": lambda table: _drivers(table, title),
+        "by_days_observed": lambda table: _ladder(table, report),
+        "type_accuracy": _type_accuracy,
+        "calibration": lambda table: calibration_chart(table, f"{title}: calibration"),
+    }
+    return [draw(report.tables[name]) for name, draw in drawers.items() if name in report.tables]
 
 
 def revenue_charts(risk: pl.DataFrame) -> list[Chart]:
@@ -49,9 +49,16 @@ def revenue_charts(risk: pl.DataFrame) -> list[Chart]:
     ]
 
 
-def _ladder(report: Report) -> Chart:
+def _drivers(drivers: pl.DataFrame, title: str) -> Chart:
+    top = drivers.head(MAX_DRIVERS).reverse()
+    drawn = figure("mean effect (log-odds)").update_layout(height=90 + 28 * len(top))
+    drawn.add_bar(x=top["effect"].to_list(), y=[label(name) for name in top["driver"]], orientation="h")
+    return Chart(f"{title}: drivers", "A longer bar moves a typical learner's prediction further, up or down.", drawn)
+
+
+def _ladder(scores: pl.DataFrame, report: Report) -> Chart:
     drawn = figure("days observed", "AUC").update_layout(height=460)
-    scores = report.tables["by_days_observed"].filter(pl.col("model") != "base_rate")
+    scores = scores.filter(pl.col("model") != "base_rate")
     for (name,), days in scores.group_by("model", maintain_order=True):
         line = {"color": BASELINE_COLOUR, "dash": "dot"} if name == report.baseline else {}
         drawn.add_scatter(
