@@ -81,7 +81,7 @@ def choose_columns(source: Source, table: InputTable, mapping: TableMapping, att
         headers = [header for header in source.headers if header]
         # The first row may be data and not a header, so only a name that is close is repeated.
         nearest = "".join(f" (the nearest is {header})" for header in get_close_matches(name, headers, 1, 0.6))
-        return UserError(f"{source.name} has no column {name}{nearest}, {remedy}.")
+        return UserError(f"{source.name}, read as {source.read_as}, has no column {name}{nearest}, {remedy}.")
 
     def mapped(name: str, kind: Kind, origin: str) -> Column:
         # Without this test, the constant 'plan' would be taken for the header Plan.
@@ -107,7 +107,9 @@ def choose_columns(source: Source, table: InputTable, mapping: TableMapping, att
     elif mapping.measures is not None:
         columns += [mapped(MEASURE_PREFIX + _safe(name), "number", sql) for name, sql in mapping.measures.items()]
     elif table.is_activity:
-        taken = mentioned(mapping) | {plain(name) for name in [*table.columns, *(column.origin for column in columns)]}
+        taken = mentioned(mapping.model_copy(update={"query": None})) | {
+            plain(name) for name in [*table.columns, *(column.origin for column in columns)]
+        }
         further = [
             position
             for position, header in enumerate(source.headers)

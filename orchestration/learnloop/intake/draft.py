@@ -109,6 +109,8 @@ def _mapping(table: InputTable, group: Group) -> tuple[str, list[str]]:
     lines = [f"[intake.{table.name}]"]
     if group.name != table.name:
         lines.append(f"files = {_toml(group.pattern)}")
+    if any(plain(header).endswith("utc") for header in found.values()):
+        lines.append('timezone = "UTC"')
     lines.append(f"[intake.{table.name}.columns]")
     for name in table.columns:
         if name not in found:

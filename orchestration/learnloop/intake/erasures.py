@@ -1,6 +1,7 @@
 """The learners who are erased. The home keeps salted hashes of their ids, so an erasure outlasts its file."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Iterable
 
@@ -28,10 +29,12 @@ class Erasures(BaseModel):
         return {learner for learner in ids if self.hash(learner) in self.hashes} if self else set()
 
     def hash(self, learner: str) -> str:
-        return hashlib.sha256((self.salt + learner).encode()).hexdigest()
+        # A program that took the ids for numbers may have written 7 as 7.0 in one file and not in another.
+        whole = re.sub(r"^([0-9]+)\.0$", r"\1", learner)
+        return hashlib.sha256((self.salt + whole).encode()).hexdigest()
 
     def hash_sql(self, learner: str) -> str:
-        return f"sha256({literal(self.salt)} || {learner})"
+        return rf"sha256({literal(self.salt)} || regexp_replace({learner}, '^([0-9]+)\.0$', '\1'))"
 
     def save(self, home: Home) -> None:
         write_text(home.root / "erasures.json", self.model_dump_json())

@@ -94,7 +94,7 @@ def _open_workbook(file: File, table: str, wanted: str | None, expected: Collect
             yield Chunk(text_columns(texts, len(headers)), np.arange(start + 1, start + len(texts) + 1))
 
     return Source(
-        file.name, f"sheet {name}, header in row {position + 1}", headers, [pa.string()] * len(headers), chunks
+        file.name, f"sheet {name} with the header in row {position + 1}", headers, [pa.string()] * len(headers), chunks
     )
 
 

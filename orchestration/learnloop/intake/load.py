@@ -98,21 +98,27 @@ def refuse_without_logs(data: Data, tables: Mapping[str, Loaded]) -> None:
 
 def refuse_changed_ids(paths: Mapping[str, Path], tables: Mapping[str, Loaded], scratch: Path) -> None:
     """A program that takes ids for numbers drops their zeros or adds `.0`, and the tables then no longer join."""
-    bare = r"regexp_replace(id, '^0+|\.0$', '', 'g')"
+    bare = "ltrim(id, '0')"
     with closing(connect(scratch)) as db:
-        for column, register in [("learner_id", "learners"), ("content_id", "content")]:
-            for log in LOGS:
-                if column not in TABLES[log].required or not (tables[register].parts and tables[log].parts):
-                    continue
-                [(total, changed)] = db.execute(f"""
-                    with known as (select {column} as id from {parquet(paths[register])}),
-                    used as (select distinct {column} as id from (from {parquet(paths[log])} limit 100000))
-                    select count(*), count_if(id not in (from known) and {bare} in (select {bare} from known))
-                    from used""").fetchall()
-                if (changed or 0) > max(10, total / 20):
+        for column, names in [("learner_id", ["learners", *LOGS]), ("content_id", ["content", "launches"])]:
+            supplied = [name for name in names if tables[name].parts]
+            for name in supplied[1:]:
+                known, used = (
+                    f"select distinct {column} as id from (from {parquet(paths[table])} limit 200000)"
+                    for table in (supplied[0], name)
+                )
+                [(total, by_zeros, by_point)] = db.execute(f"""
+                    with known as ({known}), used as ({used})
+                    select
+                        (select count(*) from used),
+                        count(*) filter ({bare} in (select {bare} from known)),
+                        count(*) filter (id || '.0' in (from known) or id in (select id || '.0' from known))
+                    from used where id not in (from known)""").fetchall()
+                if by_zeros > max(10, total / 20) or by_point > total / 20:
                     raise UserError(
-                        f"Many values of {column} in {log} match those in {register} only without leading zeros or a "
-                        "final .0, so export them as text, or make them agree with SQL in the mapping."
+                        f"Values of {column} in {name} match those in {supplied[0]} only without their "
+                        f"{'final .0' if by_point else 'leading zeros'}, so export them as text, or make them agree "
+                        "with SQL in the mapping."
                     )
 
 

@@ -64,6 +64,8 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
 
 def stored(name: str, kind: Kind, table: InputTable) -> str:
     """The value as the raw table holds it. Dates such as 1970-01-01 and 9999-12-31 stand for no date."""
+    if kind == "text" and not name.endswith("_id"):
+        return f"replace({name}, chr(160), ' ')"
     if kind != "time" or name in table.required:
         return f"{name}::{SQL_TYPES[kind]}"
     first = "1900-01-03" if name == "birth_date" else "1970-01-03"

@@ -23,7 +23,8 @@ from learnloop.intake.reader import Reader
 from learnloop.intake.schema import InputTable
 from learnloop.settings import Settings
 
-MEMORY_LIMIT = "1200MB"
+# Rows arrive in one stream, so more threads would only need more memory. What does not fit spills to disk.
+LIMITS = "set memory_limit = '1200MB'; set threads = least(4, current_setting('threads'))"
 
 
 class Loaded(BaseModel):
@@ -76,7 +77,7 @@ class Builder:
             return loaded
 
         with closing(connect(self.drafts)) as db:
-            db.execute(f"set memory_limit = '{MEMORY_LIMIT}'")
+            db.execute(LIMITS)
 
             @cache
             def reader() -> Reader:

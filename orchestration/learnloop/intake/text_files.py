@@ -19,9 +19,9 @@ import pyarrow.csv
 from learnloop.database import literal
 from learnloop.errors import UserError
 from learnloop.intake.discovery import File
-from learnloop.intake.headers import HEADER_ROWS, find_header
+from learnloop.intake.headers import HEADER_ROWS, find_header, header_fit
 from learnloop.intake.settings import Reading
-from learnloop.intake.source import Chunk, Source, refuse_wide, text_bytes, text_columns, usual_width
+from learnloop.intake.source import MAX_COLUMNS, Chunk, Source, refuse_wide, text_bytes, text_columns, usual_width
 
 MAX_LINE_BYTES = 1 << 20
 # A line of the longest kind fits in a block even when decoding makes it three times as long.
@@ -41,7 +41,7 @@ def open_delimited(file: File, reading: Reading, expected: Collection[str]) -> S
         return Source(file.name, "an empty file", [], [], lambda: iter(()))
     if max(map(len, lines)) > MAX_LINE_BYTES:
         raise _too_long(file)
-    separator = reading.separator or _separator("".join(lines)[:20_000])
+    separator = reading.separator or _separator(lines, expected)
     csv.field_size_limit(2 * BLOCK_BYTES)
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     position = find_header(rows, expected)
@@ -67,7 +67,7 @@ def open_delimited(file: File, reading: Reading, expected: Collection[str]) -> S
                 kept = [_unquoted(column[start:]) for column in columns[: len(headers)]]
                 yield Chunk(kept, numbers[start:], flaws[start:])
 
-    read_as = f"{encoding} text with {SEPARATORS.get(separator, repr(separator))}, header in row {position + 1}"
+    read_as = f"{encoding} text with {SEPARATORS.get(separator, repr(separator))} and the header in row {position + 1}"
     return Source(file.name, read_as, headers, [pa.string()] * len(headers), chunks, separator)
 
 
@@ -123,8 +123,11 @@ def _encoding(file: File) -> str:
     return "utf-8" if name.lower() in ("ascii", "utf-8-sig") else name.lower()
 
 
-def _separator(sample: str) -> str:
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
+def _separator(lines: Sequence[str], expected: Collection[str]) -> str:
+    # The header is the best sample, since values are full of commas and bars that separate nothing.
+    fits = [header_fit(re.split(f"[{''.join(SEPARATORS)}]", line, maxsplit=MAX_COLUMNS), expected) for line in lines]
+    sample = (lines[fits.index(max(fits))] if max(fits)[0] else "".join(lines))[:20_000]
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=list(SEPARATORS))
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 

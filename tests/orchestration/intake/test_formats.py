@@ -59,6 +59,7 @@ SAVED = {
     "BOM": ("launches.csv", CLEAN.encode("utf-8-sig")),
     "old Mac": ("launches.csv", CLEAN.replace("\n", "\r")),
     "decomposed accents": ("launches.csv", CLEAN.replace("é", "e\u0301")),
+    "padding": ("launches.csv", CLEAN.replace("Niño", "Niño\0\0").replace("x,", "\u00a0x ,")),
     "title": ("launches.csv", "Launches, March\nExported by: Ann\n\n" + CLEAN),
     "empty rows": ("launches.csv", CLEAN.replace("\n7,", "\n\n  \n,,,,,\n7,") + ",,,,,\n\n"),
     "spaces": ("launches.csv", CLEAN.replace(",", ", ").replace(",  au", ", au")),
@@ -99,6 +100,13 @@ def test_every_way_of_saving_gives_the_same_table(site, way):
     assert site.accounts == {SAVED[way][0]: (3, 0, 0, 0)}
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_other_separators_inside_values_do_not_mislead(site, separator):
+    frame = pl.DataFrame({"learner_id": [f"auth0|{n}" for n in range(30)], "started_at": "Mar 1, 2024, 12:39"})
+    site.load({"sessions.csv": frame.write_csv(separator=separator), "erasures.csv": frame[:9, :1].write_csv()})
+    assert site.accounts["sessions.csv"] == (21, 0, 9, 0)
+
+
 def test_late_values_and_lines_are_right_across_blocks(site, monkeypatch):
     monkeypatch.setattr(text_files, "BLOCK_BYTES", 4096)
     rows = [f"{number},2024-01-01,x" for number in range(6000)]
@@ -131,6 +139,7 @@ def test_times_are_in_the_configured_zone_unless_they_say_otherwise(site):
     times = ["2025-04-24 12:00", "2025-04-25", "2025-04-25 12:00:00", "2025-04-25T12:00:00Z"]
     text = "learner_id,started_at\n" + "".join(f"{at},{time}\n" for at, time in enumerate(times))
     aware = pl.DataFrame({"learner_id": ["a"], "signed_up_at": [datetime(2025, 1, 1, 5, tzinfo=UTC)]})
+    aware = aware.with_columns(pl.col("signed_up_at").dt.cast_time_unit("ns"))
     site.load({"sessions.csv": text, "learners.parquet": aware}, 'timezone = "Africa/Cairo"')
     # Cairo's clocks went from 00:00 to 01:00 on 25 April.
     assert site.raw("sessions").select(pl.col("started_at").dt.strftime("%d %H"), "has_time").rows() == [

@@ -89,6 +89,12 @@ def test_an_erasure_is_thorough_and_outlasts_its_file(site, files_read):
     assert read_erasures(site.home).among(["gone-1", "kept"]) == {"gone-1"}
 
 
+def test_an_erasure_finds_an_id_that_was_saved_as_a_float(site):
+    site.load({"sessions.csv": LOG + "7,2024-01-01\n007,2024-01-01\n", "erasures.csv": "learner_id\n7.0\n"})
+    assert site.rows("sessions", "learner_id") == ["007"]
+    assert read_erasures(site.home).among(["7", "7.0", "007"]) == {"7", "7.0"}
+
+
 def test_only_changed_files_are_read_and_the_result_equals_a_first_load(site, other_site, files_read):
     files = {"sessions/1.csv": LOG + "a,2024-01-01\n", "sessions/2.csv": LOG + "a,2024-01-02\n"}
     snapshot(site.load(files))

@@ -129,6 +129,23 @@ def test_sql_reads_values_as_columns_do_and_rejects_what_it_cannot(site):
     assert site.rejected == [(3, "duration_seconds is not a number"), (4, "launched_at is not a date or time")]
 
 
+def test_a_query_joins_inputs_whose_rows_are_accounted_for(site):
+    toml = """[intake.sessions]
+    inputs = { visits = "visits", people = "people.csv" }
+    query = "select learner_id, as_time(started) as started_at, words from visits join people using (login)"
+    """
+    visits = "Login,Started,Words\nann,13/01/2024,5\n"
+    files = {"visits/1.csv": visits, "visits/2.csv": visits + "ann,02/01/2024,7\nann,1,2,3\nann,soon,1\n"}
+    site.load(files | {"people.csv": "login,learner_id\nann,1\n"}, toml)
+    assert site.rows("sessions", "started_at", "measure_words") == [("2024-01-02", 7), ("2024-01-13", 5)]
+    assert site.accounts == {
+        "visits/1.csv": (0, 1, 0, 0),
+        "visits/2.csv": (3, 0, 0, 1),
+        "people.csv": (1, 0, 0, 0),
+        "the query": (2, 0, 0, 1),
+    }
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
@@ -181,7 +198,7 @@ def test_check_explains_keeps_nothing_and_starts_light(site):
     arguments = [sys.executable, "-c", script, "check", site.data, "--home", site.home.root]
     shown = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
     for part in [
-        "semicolons, header in row 1, day-first dates",
+        "semicolons and the header in row 1, day-first dates",
         "2 read = 1 loaded + 0 duplicate + 0 filtered + 1 rejected",
         "started_at is not a date or time, first in line 3: 'soon'",
         "not kept: IP",

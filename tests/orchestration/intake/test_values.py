@@ -210,3 +210,5 @@ def test_ids_that_a_spreadsheet_changed_in_one_table_are_refused(site):
     log = "learner_id,started_at\n" + "".join(f"{n},2024-01-01\n" for n in range(1, 20))
     with pytest.raises(UserError, match="leading zeros"):
         site.load({"learners.csv": learners, "sessions.csv": log})
+    with pytest.raises(UserError, match=r"final \.0"):
+        site.load({"learners.csv": "learner_id,signed_up_at\n1.0,2024-01-01\n"})
