@@ -91,8 +91,8 @@ def load_settings(file: Path, overrides: Iterable[str] = ()) -> Settings:
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
         raise UserError(f"There is no setting {name}; the nearest is {_nearest(name.split('.'))}.")
-    cause = problem["msg"].removeprefix("Value error, ")
-    raise UserError(f"The setting {name} is wrong: {cause[0].lower() + cause[1:] if cause[1].islower() else cause}.")
+    cause = (problem["msg"][0].lower() + problem["msg"][1:]).removeprefix("value error, ")
+    raise UserError(f"The setting {name} is wrong: {cause}.")
 
 
 def _declarations(section: Section, within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Setting, Section]]:

@@ -116,7 +116,7 @@ def choose_columns(source: Source, table: InputTable, mapping: TableMapping, att
             if plain(header) not in taken and not is_index(header) and not LABEL.fullmatch(snake(header))
         ]
         for position, values in numeric_positions(source, further).items():
-            if not _looks_like_ids(values):
+            if values and not _looks_like_ids(values):
                 header = source.headers[position]
                 columns.append(Column(MEASURE_PREFIX + _safe(header), "number", header, position))
     return list({column.name: column for column in reversed(columns)}.values())[::-1]
@@ -127,7 +127,7 @@ def is_index(header: str) -> bool:
 
 
 def numeric_positions(source: Source, positions: Sequence[int]) -> dict[int, list[float]]:
-    """The columns whose first values are numbers, with those numbers. Codes such as 007 are not numbers."""
+    """The columns that are empty or begin with numbers, with those numbers. Codes such as 007 are not numbers."""
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_string)
     speller = Speller(Vote("dmy", "dmy"), Vote(".", "."))
     numbers: dict[int, list[float]] = {at: [] for at in positions if any(fits(source.types[at]) for fits in kinds)}
@@ -139,7 +139,7 @@ def numeric_positions(source: Source, positions: Sequence[int]) -> dict[int, lis
         if all(numbers.values()):
             break
     good = {at: [number for number in found if number != BAD_NUMBER] for at, found in numbers.items()}
-    return {at: found for at, found in good.items() if len(found) > len(numbers[at]) / 2}
+    return {at: found for at, found in good.items() if not numbers[at] or len(found) > len(numbers[at]) / 2}
 
 
 def _looks_like_ids(values: list[float]) -> bool:

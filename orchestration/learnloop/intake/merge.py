@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from learnloop.database import identifier, literal, parquet
+from learnloop.intake.headers import plain
 from learnloop.intake.parts import REST, Account, Part
-from learnloop.intake.schema import SQL_TYPES, InputTable
+from learnloop.intake.schema import MEASURE_PREFIX, SQL_TYPES, InputTable
 from learnloop.intake.source import FLAW, LINE
 
 
@@ -35,7 +36,7 @@ def merge(
     db.execute(f"create or replace view offered as select *, file_index::integer as __file from {parquet(*paths)}")
     if table.is_activity:
         # A column that an export gains or loses does not make its old rows new.
-        shared = [name for name in names if all(name in part.origins for part, _ in filled)]
+        shared = [name for name in names if all(_has(part, name) for part, _ in filled)]
         kept, counts = _activity(db, [*shared, *rest])
     else:
         kept, counts = _records(db, table, names, rest)
@@ -67,6 +68,11 @@ def join_input(db: duckdb.DuckDBPyConnection, name: str, files: int) -> dict[int
     db.execute(f"create view {identifier(name)} as select * exclude (__file, {FLAW}) from {held}")
     db.execute("".join(f"drop table __file_{number};" for number in range(files)))
     return dict(db.execute(f"select __file, count(*) from {held} group by 1").fetchall())
+
+
+def _has(part: Part, column: str) -> bool:
+    """A measure that is empty throughout a file is among its unused columns."""
+    return column in part.origins or plain(column.removeprefix(MEASURE_PREFIX)) in part.unused
 
 
 def _activity(db: duckdb.DuckDBPyConnection, compared: list[str]) -> tuple[str, str]:

@@ -69,7 +69,7 @@ class Builder:
                 len(files) == 1,
             )
             keyed = {digest(common, file and (file.name, file.state())): file for file in files}
-        if (key := digest(list(keyed), erasures.digest)) == last.key:
+        if (key := digest(list(keyed), table.name != "erasures" and erasures.digest)) == last.key:
             return last
         target, loaded = self.drafts / f"{table.name}.parquet", Loaded(key=key)
         if not files:

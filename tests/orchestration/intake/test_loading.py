@@ -45,6 +45,19 @@ def test_rows_are_compared_on_the_dropped_columns_that_their_files_share(site):
     assert site.rows("sessions", "measure_words") == [None, 5]
 
 
+def test_a_day_without_rows_changes_nothing(site):
+    log, people = "learner_id,started_at,words\n", "learner_id,signed_up_at,credits\n"
+    files = {
+        "sessions/1.csv": log + "a,2024-01-01,1\n",
+        "sessions/2.csv": log + "a,2024-01-01,2\n",
+        "sessions/3.csv": log,
+    }
+    files |= {"learners/1.csv": people + "a,2024-01-01,60\n", "learners/2.csv": people}
+    site.load(files, 'intake.learner_attributes = ["credits"]')
+    assert site.rows("sessions", "measure_words") == [1, 2]
+    assert site.rows("learners", "attribute_credits") == [60]
+
+
 def test_the_newest_file_wins_and_within_a_file_the_earliest_row(site):
     header = "learner_id,signed_up_at,country,contact_allowed\n"
     old = header + "a,2024-01-01,ES,yes\nb,2024-01-01,FR,yes\nb,2024-01-01,FR,yes\nb,2024-05-01,IT,no\n"
@@ -97,6 +110,7 @@ def test_an_erasure_finds_an_id_that_was_saved_as_a_float(site):
 
 def test_only_changed_files_are_read_and_the_result_equals_a_first_load(site, other_site, files_read):
     files = {"sessions/1.csv": LOG + "a,2024-01-01\n", "sessions/2.csv": LOG + "a,2024-01-02\n"}
+    files["erasures.csv"] = "learner_id\nb\n"
     snapshot(site.load(files))
     stamps = {path: path.stat().st_mtime_ns for path in site.home.raw.iterdir()}
     snapshot(site.load())
@@ -104,9 +118,9 @@ def test_only_changed_files_are_read_and_the_result_equals_a_first_load(site, ot
 
     late = {"sessions/3.csv": LOG + "late,2023-12-20\na,2024-01-02\n"}
     site.load(late)
-    assert files_read == [*files, *late]
+    assert sorted(files_read) == sorted(files | late)
     other_site.load(files | late)
-    assert (site.fingerprint, site.accounts) == (other_site.fingerprint, other_site.accounts)
+    assert site.accounts == other_site.accounts
     assert site.rows("sessions", "started_at") == other_site.rows("sessions", "started_at")
 
     (site.data / "sessions/1.csv").unlink()
@@ -114,6 +128,11 @@ def test_only_changed_files_are_read_and_the_result_equals_a_first_load(site, ot
         "2023-12-19 15:00:00",
         "2024-01-01 15:00:00",
     ]
+
+
+def test_the_fingerprint_follows_the_contents_alone(site, other_site):
+    assert site.load(ONE_SESSION).fingerprint == other_site.load(ONE_SESSION).fingerprint
+    assert site.load({"sessions.csv": LOG + "b,2024-01-01\n"}).fingerprint != other_site.fingerprint
 
 
 def test_a_failed_load_leaves_the_last_good_tables(site):
