@@ -55,7 +55,7 @@ def calendar_effects(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
     """What each month added to every cohort's log-odds of leaving. One cohort cannot tell months from periods."""
     if len(shifts.cohorts) < 2:
         return pl.DataFrame()
-    past = slice(shifts.regimes.size, 1 - MONTHS_AHEAD)
+    past = slice(shifts.first_month, 1 - MONTHS_AHEAD)
     months = np.array(shifts.months[: 1 - MONTHS_AHEAD]) - 1 - 1970 * 12
     first_days = months.astype("datetime64[M]").astype("datetime64[D]")
     return pl.DataFrame({"month": first_days, **_limits(shifts.mean[past], shifts.covariance[past, past], width)})

@@ -1,7 +1,8 @@
 """How a plan's cohorts and calendar months depart from its pooled curve (after Gopalakrishnan et al. 2017).
 
 The log-odds of leaving are those of the cohort's own point, plus an effect of the month that all cohorts share. Each
-coordinate of the point is a step function over cohorts, plus noise; the months are a first-order autoregression.
+coordinate of the point is a step function over cohorts, plus noise; the months are a first-order autoregression. A
+cohort's first period has noise of its own, because a campaign can bring people who never meant to pay twice.
 Linearised, all of it is Gaussian, so any set of breaks has a marginal likelihood in closed form.
 """
 
@@ -37,7 +38,10 @@ def month_number(day: str) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Shifts:
-    """The unknowns are each coordinate's departures for `cohorts` and for one cohort to come, then the months'."""
+    """The unknowns are each coordinate's departures, the first periods' and the months'.
+
+    There is a place for each of `cohorts`, and one for the cohorts to come.
+    """
 
     curve: Curve
     cohorts: list[str]
@@ -49,6 +53,11 @@ class Shifts:
     noise_sd: np.ndarray
     breaks: np.ndarray
     """The probability of a break between each cohort and the one before, by cohort and coordinate."""
+
+    @property
+    def first_month(self) -> int:
+        """Where the months start among the unknowns."""
+        return len(self.mean) - len(self.months)
 
     def places(self, cohorts: pl.Series) -> np.ndarray:
         """A cohort with no decision yet takes the place of the next one; after the last, that is the latest regime."""
@@ -62,19 +71,20 @@ class Shifts:
     def log_odds(self, rows: pl.DataFrame) -> tuple[np.ndarray, csr_array]:
         """Of leaving in each row's `period` and `month`, and their derivatives with respect to the unknowns."""
         family, period, points = self.curve.family, rows["period"].to_numpy(), self.points(rows)
-        month = self.regimes.size + np.clip(rows["month"].to_numpy() - self.months.start, 0, len(self.months) - 1)
-        own = self.places(rows["cohort"])[:, None] + len(self.regimes) * np.arange(family.size)
+        month = self.first_month + np.clip(rows["month"].to_numpy() - self.months.start, 0, len(self.months) - 1)
+        own = self.places(rows["cohort"])[:, None] + len(self.regimes) * np.arange(family.size + 1)
         gradient = slopes(lambda at: family.hazard_log_odds(at, period), points)
-        values, columns = np.column_stack([gradient, np.ones(len(month))]), np.column_stack([own, month])
-        starts = np.arange(0, values.size + 1, family.size + 1)
+        values, columns = np.column_stack([gradient, period == 1, np.ones(len(month))]), np.column_stack([own, month])
+        starts = np.arange(0, values.size + 1, values.shape[1])
         design = csr_array((values.ravel(), columns.ravel(), starts), shape=(len(month), len(self.mean)))
-        return family.hazard_log_odds(points, period) + self.mean[month], design
+        added = self.mean[month] + (period == 1) * self.mean[own[:, -1]]
+        return family.hazard_log_odds(points, period) + added, design
 
 
 def no_shifts(curve: Curve, cohorts: Sequence[str] = (), months: range = range(1)) -> Shifts:
     """Every cohort and month on the pooled curve."""
     nothing = np.zeros((len(cohorts) + 1, curve.family.size))
-    size = nothing.size + len(months)
+    size = nothing.size + len(nothing) + len(months)
     return Shifts(curve, list(cohorts), months, np.zeros(size), np.zeros((size, size)), nothing, nothing[0], nothing)
 
 
@@ -103,14 +113,14 @@ def fit_shifts(curve: Curve, counts: pl.DataFrame) -> Shifts:
         left = evidence.after(covariance)
         mean = covariance @ left.pull
         change = mean - shifts.mean
-        noise = np.repeat(prior.noise_sd**2, places) * left.pull[:unknowns]
+        noise = np.repeat(prior.noise_sd[:-1] ** 2, places) * left.pull[:unknowns]
         shifts = replace(
             shifts,
             # The linearisation holds only nearby.
             mean=shifts.mean + change / max(1, np.abs(change).max()),
             covariance=covariance - covariance @ left.precision @ covariance,
             regimes=(mean[:unknowns] - noise).reshape(curve.family.size, -1).T,
-            noise_sd=prior.noise_sd,
+            noise_sd=prior.noise_sd[:-1],
             breaks=np.pad(breaks.reshape(curve.family.size, -1).T, ((1, 1), (0, 0))),
         )
     sizes = np.bincount(shifts.places(cells["cohort"]), at_risk, places)
@@ -138,15 +148,16 @@ class _Evidence:
 class _Prior:
     def __init__(self, jump_sd: np.ndarray, places: int, months: int) -> None:
         self.jump_sd, self.places = jump_sd, places
-        self.noise_sd, self.calendar = NOISE_SHARES[1] * jump_sd, CALENDARS[0]
+        self.scales = np.append(jump_sd, JUMP_SD["churn"])
+        self.noise_sd, self.calendar = NOISE_SHARES[1] * self.scales, CALENDARS[0]
         self.lags = np.abs(np.subtract.outer(np.arange(months), np.arange(months)))
         from_each_cohort = np.tri(places)[:, 1:-1]
-        self.steps = np.pad(np.kron(np.diag(jump_sd), from_each_cohort), ((0, months), (0, 0)))
+        self.steps = np.pad(np.kron(np.diag(jump_sd), from_each_cohort), ((0, places + months), (0, 0)))
 
     def covariance(self, breaks: np.ndarray) -> np.ndarray:
+        level_sd = np.append(2 * self.jump_sd, 0)
         cohorts = [
-            (2 * jump) ** 2 + noise**2 * np.eye(self.places)
-            for jump, noise in zip(self.jump_sd, self.noise_sd, strict=True)
+            level**2 + noise**2 * np.eye(self.places) for level, noise in zip(level_sd, self.noise_sd, strict=True)
         ]
         sd, correlation = self.calendar
         return block_diag(*cohorts, sd**2 * correlation**self.lags) + (self.steps * breaks) @ self.steps.T
@@ -159,10 +170,10 @@ class _Prior:
             return evidence.log_marginal(self.covariance(breaks))
 
         def with_noise(coordinate: int, share: float) -> float:
-            self.noise_sd[coordinate] = share * self.jump_sd[coordinate]
+            self.noise_sd[coordinate] = share * self.scales[coordinate]
             return evidence.log_marginal(self.covariance(breaks))
 
         self.calendar = max(CALENDARS, key=with_calendar)
-        for coordinate, jump in enumerate(self.jump_sd):
+        for coordinate, scale in enumerate(self.scales):
             scores = [with_noise(coordinate, share) for share in NOISE_SHARES]
-            self.noise_sd[coordinate] = NOISE_SHARES[np.argmax(scores)] * jump
+            self.noise_sd[coordinate] = NOISE_SHARES[np.argmax(scores)] * scale
