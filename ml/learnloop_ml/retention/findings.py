@@ -31,7 +31,7 @@ def changepoints(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
     family, count = shifts.curve.family, len(shifts.cohorts)
     if count < 2:
         return pl.DataFrame()
-    places = np.arange(shifts.regimes.size).reshape(family.size, -1)[:, :count]
+    places = shifts.by_cohort(np.arange(len(shifts.mean)))[:count].T
     # The level that all cohorts share is confounded with the months', so departures are from the cohorts' mean.
     centring = np.eye(count) - 1 / count
     return pl.concat(
@@ -40,7 +40,7 @@ def changepoints(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
                 "cohort": shifts.cohorts,
                 "parameter": name,
                 "model": family.name,
-                "p_break": shifts.breaks[:count, at],
+                "p_break": shifts.breaks[own],
                 "regime": centring @ shifts.regimes[:count, at],
                 **_limits(
                     centring @ shifts.mean[own], centring @ shifts.covariance[np.ix_(own, own)] @ centring, width
@@ -52,11 +52,14 @@ def changepoints(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
 
 
 def calendar_effects(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
-    """What each month added to every cohort's log-odds of leaving. One cohort cannot tell months from periods."""
+    """What each month added to the log-odds of leaving in any cohort's first period.
+
+    One cohort cannot tell months from periods.
+    """
     if len(shifts.cohorts) < 2:
         return pl.DataFrame()
-    past = slice(shifts.first_month, 1 - MONTHS_AHEAD)
-    months = np.array(shifts.months[: 1 - MONTHS_AHEAD]) - 1 - 1970 * 12
+    past = slice(shifts.terms["month"].start, -MONTHS_AHEAD)
+    months = np.array(shifts.months[:-MONTHS_AHEAD]) - 1 - 1970 * 12
     first_days = months.astype("datetime64[M]").astype("datetime64[D]")
     return pl.DataFrame({"month": first_days, **_limits(shifts.mean[past], shifts.covariance[past, past], width)})
 

@@ -62,7 +62,7 @@ def forecast_moments(outlook: Outlook, subscribers: pl.DataFrame, as_of: date) -
     if shifts := outlook.shifts:
         moments[1] += np.sum((gradient @ shifts.covariance) * gradient, axis=-1)
         # The months' effects enter every hazard once, so their gradients add up to that of a common shift.
-        moments[1] += outlook.is_borrowed * (BORROWED_SD * gradient[..., shifts.first_month :].sum(axis=-1)) ** 2
+        moments[1] += outlook.is_borrowed * (BORROWED_SD * gradient[..., shifts.terms["month"]].sum(axis=-1)) ** 2
     return moments
 
 

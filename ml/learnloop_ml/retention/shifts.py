@@ -1,35 +1,40 @@
 """How a plan's cohorts and calendar months depart from its pooled curve (after Gopalakrishnan et al. 2017).
 
 The log-odds of leaving are those of the cohort's own point, plus an effect of the month that all cohorts share. Each
-coordinate of the point is a step function over cohorts, plus noise; the months are a first-order autoregression. A
-cohort's first period has noise of its own, because a campaign can bring people who never meant to pay twice.
-Linearised, all of it is Gaussian, so any set of breaks has a marginal likelihood in closed form.
+coordinate of the point is a step function over cohorts, plus noise. The months are a first-order autoregression, plus
+lasting steps. Linearised, all of it is Gaussian, so any set of steps has a marginal likelihood in closed form.
+
+Three more terms keep other things from passing for a break between cohorts:
+
+- `first`, noise in each cohort's first period, since a campaign can bring people who never meant to pay twice;
+- `period`, whatever the family misses in the curve that all cohorts share;
+- `tilt`, steps in the calendar that fall harder on veterans, as failing payments do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import polars as pl
-from scipy.linalg import block_diag, lu_factor, lu_solve
+from scipy.linalg import toeplitz
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from learnloop_ml.retention.breaks import break_probabilities
+from learnloop_ml.retention.breaks import Block, Evidence, infer
 from learnloop_ml.retention.curve import Curve
 from learnloop_ml.retention.families import slopes
 from learnloop_ml.retention.lifetimes import totals
 
-JUMP_SD = {"churn": 0.5, "spread": 1.0, "shape": 0.3}
-"""The size of a typical break in each coordinate."""
+JUMP_SD = {"churn": 0.5, "spread": 1.0, "shape": 0.3, "month": 0.5, "tilt": 0.2}
+"""The size of a typical step."""
 NOISE_SHARES = (0.05, 0.15, 0.3, 0.6, 1.0)
-"""The cohort-to-cohort noise that is tried, as shares of a typical break."""
+"""The noise that is tried, as shares of a typical step."""
 CALENDARS = list(product((0.03, 0.08, 0.16, 0.32, 0.64), (0.0, 0.6, 0.9)))
 """The standard deviations and month-to-month correlations that are tried."""
-MOST_COHORTS, MOST_MONTHS, MONTHS_AHEAD = 60, 72, 15
-"""Older cohorts and months share the first place, which bounds the cost."""
-ROUNDS = 5
+MOST_COHORTS, MOST_MONTHS, MOST_PERIODS = 60, 60, 52
+"""Older cohorts and months, and later periods, share a place, which bounds the cost."""
+MONTHS_AHEAD, ROUNDS = 14, 5
 
 
 def month_number(day: str) -> pl.Expr:
@@ -38,142 +43,110 @@ def month_number(day: str) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Shifts:
-    """The unknowns are each coordinate's departures, the first periods' and the months'.
-
-    There is a place for each of `cohorts`, and one for the cohorts to come.
-    """
+    """A Gaussian posterior of the departures. Terms by cohort have a last place for the cohorts to come."""
 
     curve: Curve
     cohorts: list[str]
     months: range
+    terms: Mapping[str, slice]
+    """Where each term lies among the unknowns."""
     mean: np.ndarray
     covariance: np.ndarray
+    breaks: np.ndarray
+    """The probability of a step at each unknown."""
     regimes: np.ndarray
     """The step functions, by cohort and coordinate. They average zero over the decisions."""
     noise_sd: np.ndarray
-    breaks: np.ndarray
-    """The probability of a break between each cohort and the one before, by cohort and coordinate."""
-
-    @property
-    def first_month(self) -> int:
-        """Where the months start among the unknowns."""
-        return len(self.mean) - len(self.months)
 
     def places(self, cohorts: pl.Series) -> np.ndarray:
         """A cohort with no decision yet takes the place of the next one; after the last, that is the latest regime."""
         return pl.Series(self.cohorts, dtype=pl.String).search_sorted(cohorts).to_numpy().astype(int)
 
+    def by_cohort(self, values: np.ndarray) -> np.ndarray:
+        """The coordinates' part of a value per unknown, by cohort and coordinate."""
+        return np.column_stack([values[self.terms[name]] for name in self.curve.family.coordinates])
+
     def points(self, rows: pl.DataFrame) -> np.ndarray:
         """Each row's point, from its cohort and its covariates."""
-        departures = self.mean[: self.regimes.size].reshape(self.curve.family.size, -1).T
-        return np.clip(self.curve.points(rows) + departures[self.places(rows["cohort"])], *self.curve.family.limits)
+        departures = self.by_cohort(self.mean)[self.places(rows["cohort"])]
+        return np.clip(self.curve.points(rows) + departures, *self.curve.family.limits)
 
     def log_odds(self, rows: pl.DataFrame) -> tuple[np.ndarray, csr_array]:
         """Of leaving in each row's `period` and `month`, and their derivatives with respect to the unknowns."""
         family, period, points = self.curve.family, rows["period"].to_numpy(), self.points(rows)
-        month = self.first_month + np.clip(rows["month"].to_numpy() - self.months.start, 0, len(self.months) - 1)
-        own = self.places(rows["cohort"])[:, None] + len(self.regimes) * np.arange(family.size + 1)
-        gradient = slopes(lambda at: family.hazard_log_odds(at, period), points)
-        values, columns = np.column_stack([gradient, period == 1, np.ones(len(month))]), np.column_stack([own, month])
+        cohort, month = self.places(rows["cohort"]), rows["month"].to_numpy() - self.months.start
+        places = dict.fromkeys([*family.coordinates, "first"], cohort)
+        places |= {"period": period - 1, "tilt": month, "month": month}
+        spans = [(self.terms[name], place) for name, place in places.items()]
+        columns = np.column_stack([np.clip(span.start + place, span.start, span.stop - 1) for span, place in spans])
+        added = np.column_stack([period == 1, period <= MOST_PERIODS, np.log(period), np.ones(len(period))])
+        values = np.column_stack([slopes(lambda at: family.hazard_log_odds(at, period), points), added])
         starts = np.arange(0, values.size + 1, values.shape[1])
-        design = csr_array((values.ravel(), columns.ravel(), starts), shape=(len(month), len(self.mean)))
-        added = self.mean[month] + (period == 1) * self.mean[own[:, -1]]
-        return family.hazard_log_odds(points, period) + added, design
+        design = csr_array((values.ravel(), columns.ravel(), starts), shape=(len(period), len(self.mean)))
+        log_odds = family.hazard_log_odds(points, period) + (added * self.mean[columns[:, family.size :]]).sum(axis=1)
+        return log_odds, design
 
 
 def no_shifts(curve: Curve, cohorts: Sequence[str] = (), months: range = range(1)) -> Shifts:
     """Every cohort and month on the pooled curve."""
-    nothing = np.zeros((len(cohorts) + 1, curve.family.size))
-    size = nothing.size + len(nothing) + len(months)
-    return Shifts(curve, list(cohorts), months, np.zeros(size), np.zeros((size, size)), nothing, nothing[0], nothing)
+    sizes = dict.fromkeys([*curve.family.coordinates, "first"], len(cohorts) + 1)
+    sizes |= {"period": MOST_PERIODS, "tilt": len(months), "month": len(months)}
+    terms = {name: slice(*ends) for name, ends in zip(sizes, pairwise(np.cumsum([0, *sizes.values()])), strict=True)}
+    zeros, regimes = np.zeros(sum(sizes.values())), np.zeros((len(cohorts) + 1, curve.family.size))
+    return Shifts(curve, list(cohorts), months, terms, zeros, np.diag(zeros), zeros, regimes, regimes[0])
 
 
 def fit_shifts(curve: Curve, counts: pl.DataFrame) -> Shifts:
     """`counts` has `cohort`, `due_on`, `period`, `at_risk`, `leavers` and the curve's covariates."""
     cells = totals(counts.with_columns(month_number("due_on")), "cohort", "month", *curve.effects)
     at_risk, leavers, month = (cells[name].to_numpy() for name in ("at_risk", "leavers", "month"))
-    cohorts = cells["cohort"].unique().sort().to_list()[-MOST_COHORTS:]
-    months = range(max(month.min(), month.max() - MOST_MONTHS), month.max() + MONTHS_AHEAD)
-    prior = _Prior(np.array([JUMP_SD[name] for name in curve.family.coordinates]), len(cohorts) + 1, len(months))
-    shifts = no_shifts(curve, cohorts, months)
-    places, unknowns = len(shifts.regimes), shifts.regimes.size
-
-    breaks = np.zeros(prior.steps.shape[1])
+    months = range(max(month.min(), month.max() - MOST_MONTHS), month.max() + 1 + MONTHS_AHEAD)
+    shifts = no_shifts(curve, cells["cohort"].unique().sort().to_list()[-MOST_COHORTS:], months)
+    blocks, posterior = _blocks(shifts), None
     for _ in range(ROUNDS):
         log_odds, design = shifts.log_odds(cells)
         hazard = expit(log_odds)
         precision = (design.T @ design.multiply((at_risk * hazard * (1 - hazard))[:, None])).toarray()
-        evidence = _Evidence(precision, design.T @ (leavers - at_risk * hazard) + precision @ shifts.mean)
-
-        prior.tune(evidence, breaks)
-        left = evidence.after(prior.covariance(0 * breaks))
-        chance = min(0.02, 0.5 / len(cohorts))
-        breaks = break_probabilities(prior.steps.T @ left.precision @ prior.steps, prior.steps.T @ left.pull, chance)
-        covariance = prior.covariance(breaks)
-        left = evidence.after(covariance)
-        mean = covariance @ left.pull
-        change = mean - shifts.mean
-        noise = np.repeat(prior.noise_sd[:-1] ** 2, places) * left.pull[:unknowns]
-        shifts = replace(
-            shifts,
-            # The linearisation holds only nearby.
-            mean=shifts.mean + change / max(1, np.abs(change).max()),
-            covariance=covariance - covariance @ left.precision @ covariance,
-            regimes=(mean[:unknowns] - noise).reshape(curve.family.size, -1).T,
-            noise_sd=prior.noise_sd[:-1],
-            breaks=np.pad(breaks.reshape(curve.family.size, -1).T, ((1, 1), (0, 0))),
-        )
-    sizes = np.bincount(shifts.places(cells["cohort"]), at_risk, places)
-    return replace(shifts, regimes=shifts.regimes - np.average(shifts.regimes, axis=0, weights=sizes))
+        evidence = Evidence(precision, design.T @ (leavers - at_risk * hazard) + precision @ shifts.mean)
+        posterior = infer(blocks, evidence, posterior)
+        change = np.abs(posterior.mean - shifts.mean).max()
+        # The linearisation holds only nearby.
+        shifts = replace(shifts, mean=shifts.mean + (posterior.mean - shifts.mean) / max(1, change))
+        if change < 0.02:
+            break
+    assert posterior
+    regimes = shifts.by_cohort(posterior.steps)
+    sizes = np.bincount(shifts.places(cells["cohort"]), at_risk, len(regimes))
+    noise_sd = [
+        NOISE_SHARES[at] * JUMP_SD[name] for name, at in zip(curve.family.coordinates, posterior.choices, strict=False)
+    ]
+    return replace(
+        shifts,
+        covariance=posterior.covariance,
+        breaks=posterior.breaks,
+        regimes=regimes - np.average(regimes, axis=0, weights=sizes),
+        noise_sd=np.array(noise_sd),
+    )
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    """The log-likelihood of the unknowns u, as pull·u - u·precision·u / 2."""
+def _blocks(shifts: Shifts) -> list[Block]:
+    """The prior of each term, in the order of `shifts.terms`."""
+    cohorts, months = len(shifts.cohorts), len(shifts.months)
 
-    precision: np.ndarray
-    pull: np.ndarray
+    def noises(size: int, scale: float, level_sd: float = 0) -> list[np.ndarray]:
+        return [level_sd**2 + (share * scale) ** 2 * np.eye(size) for share in NOISE_SHARES]
 
-    def after(self, covariance: np.ndarray) -> "_Evidence":
-        """The evidence for further effects, once those with this prior covariance are integrated out."""
-        factors = lu_factor(np.eye(len(covariance)) + self.precision @ covariance)
-        return _Evidence(lu_solve(factors, self.precision), lu_solve(factors, self.pull))
-
-    def log_marginal(self, covariance: np.ndarray) -> float:
-        factors = lu_factor(np.eye(len(covariance)) + self.precision @ covariance)
-        fit = self.pull @ covariance @ lu_solve(factors, self.pull)
-        return float(fit - np.log(np.abs(factors[0].diagonal())).sum()) / 2
-
-
-class _Prior:
-    def __init__(self, jump_sd: np.ndarray, places: int, months: int) -> None:
-        self.jump_sd, self.places = jump_sd, places
-        self.scales = np.append(jump_sd, JUMP_SD["churn"])
-        self.noise_sd, self.calendar = NOISE_SHARES[1] * self.scales, CALENDARS[0]
-        self.lags = np.abs(np.subtract.outer(np.arange(months), np.arange(months)))
-        from_each_cohort = np.tri(places)[:, 1:-1]
-        self.steps = np.pad(np.kron(np.diag(jump_sd), from_each_cohort), ((0, places + months), (0, 0)))
-
-    def covariance(self, breaks: np.ndarray) -> np.ndarray:
-        level_sd = np.append(2 * self.jump_sd, 0)
-        cohorts = [
-            level**2 + noise**2 * np.eye(self.places) for level, noise in zip(level_sd, self.noise_sd, strict=True)
-        ]
-        sd, correlation = self.calendar
-        return block_diag(*cohorts, sd**2 * correlation**self.lags) + (self.steps * breaks) @ self.steps.T
-
-    def tune(self, evidence: _Evidence, breaks: np.ndarray) -> None:
-        """One pass over the variances, each set to the value under which the data are likeliest."""
-
-        def with_calendar(calendar: tuple[float, float]) -> float:
-            self.calendar = calendar
-            return evidence.log_marginal(self.covariance(breaks))
-
-        def with_noise(coordinate: int, share: float) -> float:
-            self.noise_sd[coordinate] = share * self.scales[coordinate]
-            return evidence.log_marginal(self.covariance(breaks))
-
-        self.calendar = max(CALENDARS, key=with_calendar)
-        for coordinate, scale in enumerate(self.scales):
-            scores = [with_noise(coordinate, share) for share in NOISE_SHARES]
-            self.noise_sd[coordinate] = NOISE_SHARES[np.argmax(scores)] * scale
+    coordinates = [
+        Block(noises(cohorts + 1, JUMP_SD[name], 2 * JUMP_SD[name]), range(1, cohorts), JUMP_SD[name])
+        for name in shifts.curve.family.coordinates
+    ]
+    # A step is lasting only once it has lasted, and one cohort alone cannot tell a month from a period.
+    steps = range(1, months - MONTHS_AHEAD - 2 if cohorts > 1 else 0)
+    calendars = [sd**2 * toeplitz(correlation ** np.arange(months)) for sd, correlation in CALENDARS]
+    return [
+        *coordinates,
+        Block(noises(cohorts + 1, JUMP_SD["churn"])),
+        Block(noises(MOST_PERIODS, JUMP_SD["churn"])),
+        Block([np.zeros((months, months))], steps, JUMP_SD["tilt"]),
+        Block(calendars, steps, JUMP_SD["month"]),
+    ]

@@ -58,14 +58,20 @@ def cohort_counts(seed, truth=lambda cohort: {}, shock=lambda month: 0.0, cohort
 def library_tables(counts, as_of, subscribers):
     """`subscribers` are dicts that change a monthly subscriber who is due on the as-of day's morrow."""
     usual = {
-        "day": as_of, "plan": "monthly", "unit": "renewal", "cohort": "2020-01", "period": 1, "price": 10.0,
-
-            "term_starts_on": as_of,
-            "paid_until": as_of.replace(day=as_of.day + 1),
-            "term_days": 30,
-            "term_months": 1.0
-        ,
-        "has_asked_to_cancel": False, "trial_active_days": 0, "age": 9, "is_promotion": False,
+        "day": as_of,
+        "plan": "monthly",
+        "unit": "renewal",
+        "cohort": "2020-01",
+        "period": 1,
+        "price": 10.0,
+        "term_starts_on": as_of,
+        "paid_until": as_of.replace(day=as_of.day + 1),
+        "term_days": 30,
+        "term_months": 1.0,
+        "has_asked_to_cancel": False,
+        "trial_active_days": 0,
+        "age": 9,
+        "is_promotion": False,
     }
     clocks = pl.DataFrame([usual | {"learner_id": f"{at:05}"} | each for at, each in enumerate(subscribers)])
     past = counts.select("plan", "unit", "cohort").unique().with_columns(learner_id=pl.format("past {}", "cohort"))

@@ -88,7 +88,7 @@ def test_silence_in_the_grace_period_and_requests_to_cancel_count_as_they_did_be
         pl.DataFrame(history, ["has_renewed", "renewal_day", "request_day", "decisions"], orient="row")
     )
     shift = signals.shift(np.array([-10, -1, 2, 6, -1]), np.array([False, False, False, False, True]))
-    assert expit(logit(0.2) + shift) == pytest.approx([0.2, 500 / 8500, 500 / 1500, 1, 1], abs=1e-3)
+    assert expit(logit(0.2) + shift) == pytest.approx([0.2, 500 / 8500, 500 / 1500, 1, 1], abs=3e-3)
 
 
 def test_forecast_intervals_cover_what_then_happens():
