@@ -21,7 +21,7 @@ from learnloop_ml.retention.shifts import no_shifts
 from learnloop_ml.retention.training import fit_retention
 
 MONTHS, GRACE = 3, timedelta(14)
-TABLES = ["retention_counts", "renewal_signals", "term_traits", "subscriber_clocks"]
+TABLES = ["retention_counts", "renewal_signals", "plan_moves", "term_traits", "subscriber_clocks"]
 BASELINES = ["geometric", "beta_geometric"]
 
 
@@ -43,11 +43,12 @@ def actual_renewals(contracts: pl.DataFrame, plan: str, day: date, paid_only: bo
 
 
 def forecasts(tables: dict[str, pl.LazyFrame], plan: str, day: date) -> dict[str, float]:
-    """The product's forecast, and the same sum over each pooled curve."""
+    """The product's forecast, and each pooled curve's, in which a change of plan is only censored."""
     model, clock = fit_retention(tables, RetentionSettings()).model, (plan, "renewal")
     fitted, models = model.plans[clock], {"learnloop": model}
     for name in BASELINES:
-        models[name] = replace(model, plans={clock: replace(fitted, shifts=no_shifts(fitted.selection.curves[name]))})
+        pooled = replace(fitted, shifts=no_shifts(fitted.selection.curves[name]))
+        models[name] = replace(model, plans={clock: pooled}, moves=model.moves.clear())
     return {
         name: each.predict(tables, day)["plan_forecast"].filter(plan=plan)["renewals"][:MONTHS].sum()
         for name, each in models.items()

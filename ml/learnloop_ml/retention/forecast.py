@@ -1,16 +1,17 @@
 """How many of today's subscribers remain in each coming month, and what they pay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, ndtri
 
+from learnloop_ml.retention.moves import Moves
+from learnloop_ml.retention.plans import MONTHS
 from learnloop_ml.retention.shifts import Shifts, month_number
 from learnloop_ml.retention.signals import Signals
 
-MONTHS = 12
 QUANTITIES = ["subscribers", "renewals", "revenue", "cumulative_revenue"]
 BORROWED_SD = 1.0
 """How far, in log-odds, a plan may lie from the one whose curve it borrows."""
@@ -25,6 +26,7 @@ class Outlook:
     shifts: Shifts | None
     signals: Signals
     is_borrowed: bool = False
+    moves: Moves = field(default_factory=Moves)
 
     def opportunity(self, ahead: pl.Expr) -> pl.Expr:
         """The day of the next opportunity to leave but `ahead`."""
@@ -100,27 +102,30 @@ def _moments(outlook: Outlook, kinds: pl.DataFrame, as_of: date) -> tuple[np.nda
         hazard = expit(hazard) * is_faced
     # Column k is the chance of staying through k opportunities; each quantity is a weighted sum of these.
     survival = np.column_stack([np.ones(kinds.height), np.cumprod(1 - hazard, axis=1)])
-    sizes = kinds["len"].to_numpy()
+    sizes, moves = kinds["len"].to_numpy(), outlook.moves
     price = 0 if is_weekly else kinds["price"].fill_null(0).to_numpy()[:, None]
+    # Given that they stay through opportunity k: the chance that they are still on this plan, and that they move at k.
+    on_plan = (1 - moves.share) ** np.arange(width + 1)
+    moving = -np.diff(on_plan, prepend=1)
+    month_of = np.pad(np.searchsorted(bounds[1:], days, side="right"), ((0, 0), (1, 0)))
 
     moments = np.zeros((3, len(QUANTITIES), MONTHS))
     gradient = np.zeros((len(QUANTITIES), MONTHS, len(outlook.shifts.mean) if outlook.shifts else 0))
-    earlier = np.zeros(survival.shape)
+    earlier_terms = earlier_revenue = np.zeros(survival.shape)
     for month, end in enumerate(bounds[1:]):
         faced = (is_faced & (days < end)).sum(axis=1)[:, None]
-        remains = (np.arange(width + 1) == faced) * (ends >= end)[:, None] * 1.0
-        renewed = (np.arange(width + 1) <= faced) * (np.arange(width + 1) > 0) * float(not is_weekly)
-        weights = [remains, renewed - earlier, price * (renewed - earlier), price * renewed]
-        for quantity, weight in enumerate(weights):
+        is_past = (np.arange(width + 1) <= faced) * (np.arange(width + 1) > 0) * (not is_weekly)
+        moved = is_past * moving * moves.later[:, np.maximum(month - month_of, 0)]
+        remains = (np.arange(width + 1) == faced) * (ends >= end)[:, None] * on_plan + moved[0]
+        terms, revenue = is_past * on_plan + moved[1], is_past * on_plan * price + moved[2]
+        for quantity, weight in enumerate([remains, terms - earlier_terms, revenue - earlier_revenue, revenue]):
             if not weight.any():
                 continue
             from_here = np.cumsum((weight * survival)[:, ::-1], axis=1)[:, ::-1]
-            total = np.cumsum(weight, axis=1)
-            square = (survival * weight * (2 * total - weight)).sum(axis=1)
-            moments[:, quantity, month] = (
-                np.array([from_here[:, 0], square - from_here[:, 0] ** 2, total[:, -1]]) @ sizes
-            )
+            mean, total = from_here[:, 0], np.cumsum(weight, axis=1)
+            variance = (survival * weight * (2 * total - weight)).sum(axis=1) - mean**2
+            moments[:, quantity, month] = np.array([mean, variance, total[:, -1]]) @ sizes
             if design is not None:
                 gradient[quantity, month] = design.T @ -(sizes[:, None] * hazard * from_here[:, 1:])[is_faced]
-        earlier = renewed
+        earlier_terms, earlier_revenue = terms, revenue
     return moments, gradient

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.report import Tables
-from learnloop_ml.retention.forecast import MONTHS, QUANTITIES, Outlook, forecast_moments, forecast_table
-from learnloop_ml.retention.plans import Clock, PlanModel, by_clock, plan_names
+from learnloop_ml.retention.forecast import QUANTITIES, Outlook, forecast_moments, forecast_table
+from learnloop_ml.retention.moves import Moves
+from learnloop_ml.retention.plans import MONTHS, Clock, PlanModel, by_clock, plan_names
 from learnloop_ml.retention.settings import RetentionSettings
 from learnloop_ml.retention.signals import Signals
 from learnloop_ml.retention.value import residual_values, value_tables
@@ -19,17 +20,20 @@ from learnloop_ml.retention.value import residual_values, value_tables
 class RetentionModel:
     plans: Mapping[Clock, PlanModel]
     signals: Signals
+    moves: pl.DataFrame
+    """As `plan_moves`."""
     settings: RetentionSettings
 
     def outlook(self, clock: Clock, is_open_ended: bool = False) -> Outlook:
         """A plan with no curve borrows that of the busiest plan with the same unit, unless it is bought for life."""
         unit = clock[1]
         if clock in self.plans:
-            return Outlook(unit, self.plans[clock].shifts, self.signals)
+            moves = Moves.fit(self.moves.filter(plan=clock[0]), self.plans, self.settings.discount_rate)
+            return Outlook(unit, self.plans[clock].forecaster, self.signals, moves=moves if unit == "renewal" else Moves())
         donors = [plan for (_, its_unit), plan in self.plans.items() if its_unit == unit]
         if is_open_ended or not donors:
             return Outlook(unit, None, self.signals)
-        return Outlook(unit, max(donors, key=lambda plan: plan.decisions).shifts, self.signals, is_borrowed=True)
+        return Outlook(unit, max(donors, key=lambda plan: plan.decisions).forecaster, self.signals, is_borrowed=True)
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         """Values and forecasts. The total forecast is left out if a renewing plan has no curve to borrow."""

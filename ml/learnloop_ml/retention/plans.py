@@ -1,6 +1,6 @@
 """What is fitted for one plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,8 @@ from learnloop_ml.core.report import Tables
 from learnloop_ml.retention.selection import Selection
 from learnloop_ml.retention.shifts import Shifts
 
+MONTHS = 12
+"""The length of a forecast."""
 CLOCK = ["plan", "unit"]
 Clock = tuple[str, str]
 """A plan, and what its periods count: `renewal` or `week`."""
@@ -21,6 +23,12 @@ class PlanModel:
     shifts: Shifts
     """Of the selected curve, with covariates if they helped."""
     decisions: int
+    do_shifts_last: bool = False
+
+    @property
+    def forecaster(self) -> Shifts:
+        """Shifts that did not help on later days still widen the intervals."""
+        return self.shifts if self.do_shifts_last else replace(self.shifts, mean=0 * self.shifts.mean)
 
 
 def by_clock(rows: pl.DataFrame) -> dict[Clock, pl.DataFrame]:

@@ -1,19 +1,23 @@
 """Fits every plan, and reports how the families forecast."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.retention.families import FAMILIES, GEOMETRIC
+from learnloop_ml.retention.lifetimes import totals
 from learnloop_ml.retention.model import RetentionModel
 from learnloop_ml.retention.plans import Clock, PlanModel, by_clock, plan_names
 from learnloop_ml.retention.regressions import compare_regressions
 from learnloop_ml.retention.selection import (
+    TIE,
     Backtest,
     Selection,
     forecast_errors,
@@ -22,14 +26,14 @@ from learnloop_ml.retention.selection import (
     with_covariates,
 )
 from learnloop_ml.retention.settings import RetentionSettings
-from learnloop_ml.retention.shifts import fit_shifts, no_shifts
+from learnloop_ml.retention.shifts import fit_shifts, month_number, no_shifts
 from learnloop_ml.retention.signals import Signals
 
 WINNER = "best_per_plan"
 
 
 def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
-    """Reads `retention_counts`, `renewal_signals` and `term_traits`."""
+    """Reads `retention_counts`, `renewal_signals`, `plan_moves` and `term_traits`."""
     if not (names := plan_names(tables)):
         raise NotEnoughData("it needs contracts")
     counts = by_clock(tables["retention_counts"].collect())
@@ -46,11 +50,11 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
             continue
         plain = selection.curves[selection.selected]
         curve = with_covariates(plain, counts[clock], backtests[clock], settings.covariates)
-        plans[clock] = PlanModel(selection, fit_shifts(curve, counts[clock]), int(counts[clock]["at_risk"].sum()))
+        plans[clock] = PlanModel(selection, fit_shifts(curve, counts[clock]), int(counts[clock]["at_risk"].sum()), do_shifts_last(selection.selected, backtests[clock]))
         if counts[clock]["period"].n_unique() == 1:
             notes.append(f"{name}: only one period has been seen, so its curve assumes that later ones are like it.")
 
-    model = RetentionModel(plans, Signals.fit(tables["renewal_signals"].collect()), settings)
+    model = RetentionModel(plans, Signals.fit(tables["renewal_signals"].collect()), tables["plan_moves"].collect(), settings)
     tested = {clock: backtests[clock] for clock in plans if backtests[clock]}
     return Report(
         model,
@@ -64,6 +68,21 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
         tables=_regressions({names[clock]: counts[clock] for clock in plans}),
         notes=notes,
     )
+
+
+def do_shifts_last(family: str, backtests: Sequence[Backtest]) -> bool:
+    """Shifts describe the past, but are noisy to forecast with. They must win on the latest days by two errors."""
+    if not backtests:
+        return False
+    shifts = fit_shifts(backtests[-1].curve(family), backtests[-1].earlier)
+    later = totals(backtests[-1].later.with_columns(month_number("due_on")), "cohort", "month")
+    # A forecast is about those who have already joined.
+    later = later.filter(pl.col("cohort") <= shifts.cohorts[-1])
+    shifted, pooled = expit(shifts.log_odds(later)[0]), shifts.curve.hazard(later)
+    leavers, stayers = later["leavers"].to_numpy(), (later["at_risk"] - later["leavers"]).to_numpy()
+    on_leaving, on_staying = np.log(shifted / pooled), np.log((1 - shifted) / (1 - pooled))
+    gain = leavers @ on_leaving + stayers @ on_staying
+    return bool(gain > max(TIE, 2 * np.sqrt(leavers @ on_leaving**2 + stayers @ on_staying**2)))
 
 
 def _candidates(

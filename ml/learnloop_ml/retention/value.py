@@ -10,38 +10,40 @@ from learnloop_ml.retention.curve import residual_lifetime
 from learnloop_ml.retention.forecast import ROWS_AT_ONCE, Outlook
 from learnloop_ml.retention.plans import rate_per_period
 from learnloop_ml.retention.settings import RetentionSettings
-from learnloop_ml.retention.shifts import month_number
+from learnloop_ml.retention.shifts import Shifts, month_number
 
 
-def residual_values(
-    outlook: Outlook, subscribers: pl.DataFrame, as_of: date, settings: RetentionSettings
-) -> pl.DataFrame:
+def residual_values(outlook: Outlook, subscribers: pl.DataFrame, as_of: date, settings: RetentionSettings) -> pl.DataFrame:
     """`residual_lifetime` is the number of terms still to be paid, each discounted to the as-of day."""
-    lifetime, renewal = np.zeros(subscribers.height), np.full(subscribers.height, np.nan)
+    moves, renewal = outlook.moves, np.full(subscribers.height, np.nan)
+    on_plan = moving = np.zeros(subscribers.height) if outlook.unit == "week" else renewal
     if outlook.unit == "renewal" and (shifts := outlook.shifts):
         log_odds, _ = shifts.log_odds(subscribers.with_columns(month_number("paid_until")))
         renewal = expit(-log_odds - outlook.signal(subscribers, as_of))
-        keys = ["cohort", "period", "term_months", *shifts.curve.effects]
-        kinds = subscribers.select(keys).unique()
-        kinds = kinds.with_columns(rate=rate_per_period(settings.discount_rate, kinds["term_months"]))
-        afterwards = [
-            residual_lifetime(
-                shifts.curve.family, shifts.points(rows), rows["period"].to_numpy() + 1, rows["rate"].to_numpy()
-            )
-            for rows in kinds.iter_slices(ROWS_AT_ONCE)
-        ]
-        kinds = kinds.with_columns(terms=1 + pl.Series(np.concatenate(afterwards)) / (1 + pl.col("rate")))
-        terms = subscribers.join(kinds, on=keys, how="left", nulls_equal=True, maintain_order="left")["terms"]
         years_to_wait = np.maximum((subscribers["paid_until"] - as_of).dt.total_days().to_numpy(), 0) / 365.25
-        lifetime = renewal * terms.to_numpy() / (1 + settings.discount_rate) ** years_to_wait
-    elif outlook.unit == "renewal":
-        lifetime[:] = np.nan
+        renewals = renewal * _renewals(shifts, subscribers, moves.share, settings.discount_rate)
+        renewals /= (1 + settings.discount_rate) ** years_to_wait
+        on_plan, moving = renewals * (1 - moves.share), renewals * moves.share
+    revenue = on_plan * subscribers["price"].to_numpy() + moving * moves.revenue
     return subscribers.select(
         *["learner_id", "cohort", "plan", "period", "paid_until", "price"],
         p_renew=pl.Series(renewal, nan_to_null=True),
-        residual_lifetime=pl.Series(lifetime, nan_to_null=True),
+        residual_lifetime=pl.Series(on_plan + moving * moves.terms, nan_to_null=True),
+        residual_value=pl.Series(revenue * settings.margin, nan_to_null=True),
         is_borrowed=outlook.is_borrowed and outlook.unit == "renewal",
-    ).with_columns(residual_value=pl.col("residual_lifetime") * pl.col("price") * settings.margin)
+    )
+
+
+def _renewals(shifts: Shifts, subscribers: pl.DataFrame, moving_share: float, discount_rate: float) -> np.ndarray:
+    """The discounted renewals of this plan, given the next one. Moving away ends them just as a higher rate would."""
+    keys = ["cohort", "period", "term_months", *shifts.curve.effects]
+    kinds, totals = subscribers.select(keys).unique(), []
+    for rows in kinds.iter_slices(ROWS_AT_ONCE):
+        rate = (1 + rate_per_period(discount_rate, rows["term_months"])) / (1 - moving_share) - 1
+        afterwards = residual_lifetime(shifts.curve.family, shifts.points(rows), rows["period"].to_numpy() + 1, rate)
+        totals.append(1 + afterwards / (1 + rate))
+    kinds = kinds.with_columns(renewals=np.concatenate(totals))
+    return subscribers.join(kinds, on=keys, how="left", nulls_equal=True, maintain_order="left")["renewals"].to_numpy()
 
 
 def value_tables(residuals: pl.DataFrame, terms: pl.DataFrame, margin: float) -> dict[str, pl.DataFrame]:

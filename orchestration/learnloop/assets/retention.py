@@ -103,7 +103,7 @@ STEPS: list[Fit | Step] = [
         MODEL,
         "Which retention curve forecasts best",
         "Four survival models per plan, chosen by held-out forecast error, with cohort and calendar shifts.",
-        reads=["retention_counts", "renewal_signals", "term_traits", "subscriber_clocks"],
+        reads=["retention_counts", "renewal_signals", "plan_moves", "term_traits", "subscriber_clocks"],
         run=fit,
         charts=pictures.fit_charts,
     ),

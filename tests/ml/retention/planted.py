@@ -81,5 +81,6 @@ def library_tables(counts, as_of, subscribers):
         "retention_counts": counts.lazy(),
         "subscriber_clocks": clocks.lazy(),
         "term_traits": terms.lazy(),
+        "plan_moves": pl.LazyFrame(schema={"plan": pl.String}),
         "renewal_signals": pl.LazyFrame(schema=signals),
     }

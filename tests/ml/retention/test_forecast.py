@@ -23,13 +23,15 @@ AS_OF = date(2022, 1, 20)
 COUNTS = cohort_counts(0, size=100)
 
 
-def predict(subscribers, unit="renewal", **settings):
+def predict(subscribers, unit="renewal", moves=(), **settings):
     """With a known chance of 0.2 of leaving at each opportunity."""
     tables = library_tables(COUNTS, AS_OF, subscribers)
     curve = Curve(GEOMETRIC, np.array([logit(0.2)]), np.zeros((1, 1)), 0.0)
     plan = PlanModel(Selection({"geometric": curve}, "geometric", {}), no_shifts(curve), 1)
     signals = Signals.fit(tables["renewal_signals"].collect())
-    return RetentionModel({("monthly", unit): plan}, signals, RetentionSettings(**settings)).predict(tables, AS_OF)
+    moves = pl.DataFrame(moves) if moves else tables["plan_moves"].collect()
+    plans = {("monthly", unit): plan, ("annual", unit): plan}
+    return RetentionModel(plans, signals, moves, RetentionSettings(**settings)).predict(tables, AS_OF)
 
 
 def test_a_known_curve_gives_binomial_forecasts():
@@ -67,6 +69,18 @@ def test_value_follows_the_discount_rate_and_the_margin():
     assert value["lifetime_value"] == pytest.approx(5 + 5 * lifetime, rel=1e-4)
     everyone = results["cohort_value"].filter(cohort="all").row(0, named=True)
     assert everyone["lifetime_value"] == pytest.approx(24 * 5 + value["lifetime_value"])
+
+
+def test_those_who_change_plan_are_followed_to_the_new_one():
+    upgrade = {"plan": "monthly", "next_plan": "annual", "next_unit": "renewal", "share": 0.25}
+    results = predict([{}] * 100, moves=[upgrade | {"price": 90.0, "term_months": 12.0}], discount_rate=0.25)
+    forecast = results["subscriber_forecast"][:2]
+    assert forecast["renewals"].to_list() == pytest.approx([80, 48])
+    assert forecast["subscribers"].to_list() == pytest.approx([80, 20 + 48])
+    assert forecast["revenue"].to_list() == pytest.approx([60 * 10 + 20 * 90, 36 * 10 + 12 * 90])
+    each_renewal = 0.75 * 10 + 0.25 * 90 / (1 - 0.8 / 1.25)
+    expected = 0.8 * each_renewal / (1 - 0.6 / 1.25 ** (1 / 12))
+    assert results["subscriber_value"]["residual_value"][0] == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_new_plan_borrows_a_curve_with_a_wider_interval():

@@ -42,6 +42,11 @@ models:
     data_tests:
       - grain: {name: renewal_signals_grain, arguments: {columns: [has_renewed, renewal_day, request_day]}}
 
+  - name: plan_moves
+    description: The share of each plan's decided renewals that went to each other plan, with the term bought there.
+    data_tests:
+      - grain: {name: plan_moves_grain, arguments: {columns: [plan, next_plan, next_unit]}}
+
   - name: subscriber_clocks
     description: One row per row of `learner_snapshots` in an undecided spell. `period` is the next opportunity to leave.
     data_tests:
@@ -166,3 +171,19 @@ unit_tests:
       rows:
         - {day: 2024-02-10, plan: monthly, period: 2, is_promotion: true}
         - {day: 2024-03-10, plan: annual, period: 1, is_promotion: false}
+
+  - name: moves_are_a_share_of_renewals
+    model: plan_moves
+    given:
+      - input: ref('renewal_decisions')
+        rows:
+          - {learner_id: a, term_number: 1, plan: monthly, has_renewed: true, next_plan: monthly}
+          - {learner_id: a, term_number: 2, plan: monthly, has_renewed: true, next_plan: annual}
+          - {learner_id: b, term_number: 1, plan: monthly, has_renewed: false}
+      - input: ref('term_traits')
+        rows:
+          - {learner_id: a, term_number: 3, plan: annual, unit: renewal, price: 90, term_months: 12}
+          - {learner_id: a, term_number: 4, plan: annual, unit: renewal, price: 120, term_months: 12}
+    expect:
+      rows:
+        - {plan: monthly, next_plan: annual, share: 0.5, price: 90, term_months: 12}
