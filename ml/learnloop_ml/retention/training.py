@@ -56,12 +56,13 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
 
     model = RetentionModel(plans, Signals.fit(tables["renewal_signals"].collect()), tables["plan_moves"].collect(), settings)
     tested = {clock: backtests[clock] for clock in plans if backtests[clock]}
+    chosen = {plan.selection.selected for plan in plans.values()}
     return Report(
         model,
         metric="log_loss",
         higher_is_better=False,
         candidates=_candidates(plans, tested, names),
-        winner=WINNER,
+        winner=chosen.pop() if len(chosen) == 1 else WINNER,
         baseline=GEOMETRIC.name,
         trial=_trial(model, {clock: each[-1] for clock, each in tested.items()}) if tested else None,
         parameters={"plans": len(plans), "decisions": sum(plan.decisions for plan in plans.values())},
@@ -71,7 +72,10 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
 
 
 def do_shifts_last(family: str, backtests: Sequence[Backtest]) -> bool:
-    """Shifts describe the past, but are noisy to forecast with. They must win on the latest days by two errors."""
+    """Shifts describe the past, but are noisy to forecast with, so they must win clearly on the latest days.
+
+    The standard error treats decisions as independent, which those of one month are not; hence three of them.
+    """
     if not backtests:
         return False
     shifts = fit_shifts(backtests[-1].curve(family), backtests[-1].earlier)
@@ -82,7 +86,7 @@ def do_shifts_last(family: str, backtests: Sequence[Backtest]) -> bool:
     leavers, stayers = later["leavers"].to_numpy(), (later["at_risk"] - later["leavers"]).to_numpy()
     on_leaving, on_staying = np.log(shifted / pooled), np.log((1 - shifted) / (1 - pooled))
     gain = leavers @ on_leaving + stayers @ on_staying
-    return bool(gain > max(TIE, 2 * np.sqrt(leavers @ on_leaving**2 + stayers @ on_staying**2)))
+    return bool(gain > max(TIE, 3 * np.sqrt(leavers @ on_leaving**2 + stayers @ on_staying**2)))
 
 
 def _candidates(

@@ -101,7 +101,7 @@ OUTLOOK = [
 STEPS: list[Fit | Step] = [
     Fit(
         MODEL,
-        "Which retention curve forecasts best",
+        "Retention curves",
         "Four survival models per plan, chosen by held-out forecast error, with cohort and calendar shifts.",
         reads=["retention_counts", "renewal_signals", "plan_moves", "term_traits", "subscriber_clocks"],
         run=fit,
@@ -120,7 +120,7 @@ STEPS: list[Fit | Step] = [
     ),
     Step(
         "assemble_retention_curves",
-        "Retention curves",
+        "Retention curves of all cohorts",
         reads=[MODEL, "retention_counts", "term_traits", "cohort_retention_fits", "cohort_retention_curves"],
         writes=[
             Table("retention_fits", "Each model's parameters and measures of fit, per plan and cohort.", FIT_GRAIN),

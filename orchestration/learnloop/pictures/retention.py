@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+import plotly.graph_objects as go
 import polars as pl
 
 from learnloop.charts import BASELINE_COLOUR, COLOURS, Chart, add_band, candidates_chart, figure, label, words
 from learnloop_ml.core.report import Report
 
-MOST_PLANS = 4
+MOST_PLANS = 12
 """Charts show the busiest plans; the tables hold them all."""
 FEWEST_AT_RISK = 5
 PERIOD_TITLES = {"renewal": "renewals faced", "week": "weeks since the start"}
@@ -26,7 +27,7 @@ def curve_charts(curves: pl.DataFrame) -> list[Chart]:
     observed = curves.filter(model="kaplan_meier")
     sizes = observed.filter(cohort="all").group_by("plan").agg(pl.col("at_risk").sum())
     plans = sizes.sort("at_risk", "plan", descending=[True, False])["plan"][:MOST_PLANS]
-    charts = [_curve(curves.filter(plan=plan, cohort="all")) for plan in plans]
+    charts = [_curves([curves.filter(plan=plan, cohort="all") for plan in plans])]
     cells = observed.filter(pl.col("cohort") != "all", pl.col("at_risk") >= FEWEST_AT_RISK, plan=plans[0])
     return [*charts, _heat_map(cells)] if cells["cohort"].n_unique() > 1 else charts
 
@@ -44,14 +45,35 @@ def outlook_charts(ledger: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> 
 def shift_charts(tables: Mapping[str, pl.DataFrame]) -> list[Chart]:
     if (rows := tables.get("cohort_changepoints")) is None:
         return []
-    plans = rows.group_by("plan").agg(pl.col("p_break").max(), pl.len())
-    plan = plans.sort(pl.col("p_break") > 0.5, "len", "plan")["plan"][-1]
-    return [_breaks(rows), _cohort_churn(rows.filter(plan=plan, parameter="churn"))]
+    ranked = rows.sort("p_break", "plan", descending=True)
+    charts = [_breaks(rows.filter(pl.col("plan").is_in(ranked["plan"].unique(maintain_order=True)[:MOST_PLANS].to_list())))]
+    for plan in ranked.filter(pl.col("p_break") > 0.5, parameter="churn")["plan"][:1]:
+        charts.append(_cohort_churn(rows.filter(plan=plan, parameter="churn")))
+    return charts
 
 
-def _curve(rows: pl.DataFrame) -> Chart:
-    drawn = figure(PERIOD_TITLES[rows["unit"][0]], "still subscribed")
+def _curves(plans: list[pl.DataFrame]) -> Chart:
+    drawn, owners = figure(PERIOD_TITLES[plans[0]["unit"][0]], "still subscribed"), list[int]()
+    for at, rows in enumerate(plans):
+        _add_curves(drawn, rows)
+        owners += [at] * (len(drawn.data) - len(owners))
+    for trace, owner in zip(drawn.data, owners, strict=True):
+        trace.visible = owner == 0
+    buttons = [
+        {
+            "label": label(rows["plan"][0][:30]),
+            "method": "update",
+            "args": [{"visible": [owner == at for owner in owners]}, {"xaxis.title.text": PERIOD_TITLES[rows["unit"][0]]}],
+        }
+        for at, rows in enumerate(plans)
+    ]
+    drawn.update_layout(updatemenus=[{"buttons": buttons, "x": 1, "xanchor": "right", "y": 1, "bgcolor": "white"}])
     drawn.update_yaxes(tickformat=".0%", range=[0, 1.03])
+    reading = "For the plan in the menu, points are what happened and orange is the chosen model; dotted models lost."
+    return Chart("Retention curves, with their intervals", reading, drawn)
+
+
+def _add_curves(drawn: go.Figure, rows: pl.DataFrame) -> None:
     for (name, is_selected), own in rows.group_by("model", "is_selected", maintain_order=True):
         period, survival, lower, upper = (own[each].to_list() for each in ("period", "survival", "lower", "upper"))
         if name == "kaplan_meier":
@@ -65,8 +87,6 @@ def _curve(rows: pl.DataFrame) -> Chart:
         else:
             line = {"color": BASELINE_COLOUR, "width": 1, "dash": "dot"}
             drawn.add_scatter(x=period, y=survival, name=words(name), mode="lines", line=line, showlegend=False)
-    reading = "Points are what happened and orange is the chosen model, each with its interval; dotted models lost."
-    return Chart(f"Retention on {rows['plan'][0]}", reading, drawn)
 
 
 def _heat_map(cells: pl.DataFrame) -> Chart:
@@ -117,7 +137,7 @@ def _ledger(ledger: pl.DataFrame) -> Chart:
             drawn.add_bar(x=months, y=(sign * ledger[name]).to_list(), name=name, marker_color=colour)
     drawn.add_scatter(x=months, y=ledger["closing"].to_list(), name="at month end", line_color=COLOURS[0])
     reading = "Bars are arrivals and departures, and the line is the balance; those in their grace period still count."
-    return Chart("Subscribers won and lost", reading, drawn)
+    return Chart("Subscribers won and lost", reading, drawn, is_headline=True)
 
 
 def _subscribers(forecast: pl.DataFrame, today: int) -> Chart:
@@ -127,7 +147,7 @@ def _subscribers(forecast: pl.DataFrame, today: int) -> Chart:
     add_band(drawn, days, lower, upper)
     drawn.add_scatter(x=days, y=middle, name="forecast", line_color=COLOURS[0])
     reading = "How many of today's subscribers should remain, with the interval shaded; newcomers are not included."
-    return Chart("Today's subscribers over the next year", reading, drawn)
+    return Chart("Today's subscribers over the next year", reading, drawn, is_headline=True)
 
 
 def _revenue(forecast: pl.DataFrame) -> Chart:
