@@ -28,7 +28,10 @@ class PlanModel:
     @property
     def forecaster(self) -> Shifts:
         """Shifts that did not help on later days still widen the intervals."""
-        return self.shifts if self.do_shifts_last else replace(self.shifts, mean=0 * self.shifts.mean)
+        if self.do_shifts_last:
+            return self.shifts
+        mean = self.shifts.mean
+        return replace(self.shifts, mean=0 * mean, covariance=self.shifts.covariance + np.outer(mean, mean))
 
 
 def by_clock(rows: pl.DataFrame) -> dict[Clock, pl.DataFrame]:
