@@ -29,7 +29,9 @@ class RetentionModel:
         unit = clock[1]
         if clock in self.plans:
             moves = Moves.fit(self.moves.filter(plan=clock[0]), self.plans, self.settings.discount_rate)
-            return Outlook(unit, self.plans[clock].forecaster, self.signals, moves=moves if unit == "renewal" else Moves())
+            return Outlook(
+                unit, self.plans[clock].forecaster, self.signals, moves=moves if unit == "renewal" else Moves()
+            )
         donors = [plan for (_, its_unit), plan in self.plans.items() if its_unit == unit]
         if is_open_ended or not donors:
             return Outlook(unit, None, self.signals)

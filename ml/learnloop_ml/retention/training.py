@@ -50,11 +50,18 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
             continue
         plain = selection.curves[selection.selected]
         curve = with_covariates(plain, counts[clock], backtests[clock], settings.covariates)
-        plans[clock] = PlanModel(selection, fit_shifts(curve, counts[clock]), int(counts[clock]["at_risk"].sum()), do_shifts_last(selection.selected, backtests[clock]))
+        plans[clock] = PlanModel(
+            selection,
+            fit_shifts(curve, counts[clock]),
+            int(counts[clock]["at_risk"].sum()),
+            do_shifts_last(selection.selected, backtests[clock]),
+        )
         if counts[clock]["period"].n_unique() == 1:
             notes.append(f"{name}: only one period has been seen, so its curve assumes that later ones are like it.")
 
-    model = RetentionModel(plans, Signals.fit(tables["renewal_signals"].collect()), tables["plan_moves"].collect(), settings)
+    model = RetentionModel(
+        plans, Signals.fit(tables["renewal_signals"].collect()), tables["plan_moves"].collect(), settings
+    )
     tested = {clock: backtests[clock] for clock in plans if backtests[clock]}
     chosen = {plan.selection.selected for plan in plans.values()}
     return Report(

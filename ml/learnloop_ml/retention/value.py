@@ -13,7 +13,9 @@ from learnloop_ml.retention.settings import RetentionSettings
 from learnloop_ml.retention.shifts import Shifts, month_number
 
 
-def residual_values(outlook: Outlook, subscribers: pl.DataFrame, as_of: date, settings: RetentionSettings) -> pl.DataFrame:
+def residual_values(
+    outlook: Outlook, subscribers: pl.DataFrame, as_of: date, settings: RetentionSettings
+) -> pl.DataFrame:
     """`residual_lifetime` is the number of terms still to be paid, each discounted to the as-of day."""
     moves, renewal = outlook.moves, np.full(subscribers.height, np.nan)
     on_plan = moving = np.zeros(subscribers.height) if outlook.unit == "week" else renewal

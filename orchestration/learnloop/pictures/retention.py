@@ -46,7 +46,9 @@ def shift_charts(tables: Mapping[str, pl.DataFrame]) -> list[Chart]:
     if (rows := tables.get("cohort_changepoints")) is None:
         return []
     ranked = rows.sort("p_break", "plan", descending=True)
-    charts = [_breaks(rows.filter(pl.col("plan").is_in(ranked["plan"].unique(maintain_order=True)[:MOST_PLANS].to_list())))]
+    charts = [
+        _breaks(rows.filter(pl.col("plan").is_in(ranked["plan"].unique(maintain_order=True)[:MOST_PLANS].to_list())))
+    ]
     for plan in ranked.filter(pl.col("p_break") > 0.5, parameter="churn")["plan"][:1]:
         charts.append(_cohort_churn(rows.filter(plan=plan, parameter="churn")))
     return charts
@@ -63,7 +65,10 @@ def _curves(plans: list[pl.DataFrame]) -> Chart:
         {
             "label": label(rows["plan"][0][:30]),
             "method": "update",
-            "args": [{"visible": [owner == at for owner in owners]}, {"xaxis.title.text": PERIOD_TITLES[rows["unit"][0]]}],
+            "args": [
+                {"visible": [owner == at for owner in owners]},
+                {"xaxis.title.text": PERIOD_TITLES[rows["unit"][0]]},
+            ],
         }
         for at, rows in enumerate(plans)
     ]

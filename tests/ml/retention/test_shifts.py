@@ -78,3 +78,11 @@ def test_cohort_intervals_cover_their_own_truths():
         covered += list((rows["lower"].to_numpy() <= true) & (true <= rows["upper"].to_numpy()))
     print(f"cohort curves cover {np.mean(covered):.3f}")
     assert 0.85 <= np.mean(covered) <= 0.95
+
+
+@pytest.mark.parametrize(("after", "renewal"), [(-0.3, 0.574), (-1.0, 0.731)])
+def test_forecasts_follow_a_shift_only_if_it_lasts(after, renewal):
+    counts = cohort_counts(0, lambda cohort: {"churn": after} if cohort >= 12 else {})
+    model, tables = fitted(counts, [{"cohort": "2022-02"}])
+    assert model.plans["monthly", "renewal"].do_shifts_last == (after != -1)
+    assert model.predict(tables, month(25))["subscriber_value"]["p_renew"].item() == pytest.approx(renewal, abs=0.02)
