@@ -26,7 +26,7 @@ def findings(model: RetentionModel, tables: Tables) -> dict[str, pl.DataFrame]:
     return results
 
 
-def changepoints(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
+def changepoints(shifts: Shifts, width: float) -> pl.DataFrame:
     """For each coordinate, the probability that a new regime starts at each cohort. Limits are `width` errors wide."""
     family, count = shifts.curve.family, len(shifts.cohorts)
     if count < 2:
@@ -51,20 +51,19 @@ def changepoints(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
     )
 
 
-def calendar_effects(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
-    """What each month added to the log-odds of leaving in any cohort's first period.
-
-    One cohort cannot tell months from periods.
-    """
+def calendar_effects(shifts: Shifts, width: float) -> pl.DataFrame:
+    """What each month added to the log-odds of leaving in a typical period. It takes two cohorts to tell."""
     if len(shifts.cohorts) < 2:
         return pl.DataFrame()
-    past = slice(shifts.terms["month"].start, -MONTHS_AHEAD)
+    unknowns = np.eye(len(shifts.mean))
+    mix = (unknowns[shifts.terms["month"]] + shifts.mean_log_period * unknowns[shifts.terms["tilt"]])[:-MONTHS_AHEAD]
+    mix -= mix.mean(axis=0)
     months = np.array(shifts.months[:-MONTHS_AHEAD]) - 1 - 1970 * 12
     first_days = months.astype("datetime64[M]").astype("datetime64[D]")
-    return pl.DataFrame({"month": first_days, **_limits(shifts.mean[past], shifts.covariance[past, past], width)})
+    return pl.DataFrame({"month": first_days, **_limits(mix @ shifts.mean, mix @ shifts.covariance @ mix.T, width)})
 
 
-def effects(shifts: Shifts, width: float = 1.645) -> pl.DataFrame:
+def effects(shifts: Shifts, width: float) -> pl.DataFrame:
     """What one unit of each covariate adds to the log-odds of the churn parameter."""
     found = shifts.curve.effects
     sizes, variances = np.array([(each.per_unit, each.standard_error**2) for each in found.values()]).reshape(-1, 2).T

@@ -70,7 +70,7 @@ def forecast_moments(outlook: Outlook, subscribers: pl.DataFrame, as_of: date) -
 
 def forecast_table(moments: np.ndarray, as_of: date, level: float, has_prices: bool) -> pl.DataFrame:
     edges = month_edges(as_of)
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, mean, variance, most in zip(QUANTITIES, *moments, strict=True):
         margin = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0))
         limits = {name: mean, f"{name}_lower": mean - margin, f"{name}_upper": mean + margin}

@@ -42,7 +42,7 @@ class Lifetimes:
         arrays = np.broadcast_arrays(*(np.atleast_1d(np.asarray(each, dtype=float)) for each in numbers))
         rows = (
             pl.DataFrame(dict(zip(columns, arrays, strict=True)))
-            .with_columns(group=pl.lit(group) if np.isscalar(group) else pl.Series(group))
+            .with_columns(group=pl.lit(group) if np.isscalar(group) else pl.Series(group))  # type: ignore[arg-type]
             .filter(pl.col("weight") != 0)
         )
         is_valid = pl.col("entry").is_between(0, "lower") & (pl.col("lower") < pl.col("upper"))

@@ -107,9 +107,9 @@ def log_likelihood(curve: Curve, counts: pl.DataFrame) -> float:
 
 def forecast_errors(forecasts: Sequence[tuple[Curve, pl.DataFrame]]) -> dict[str, float]:
     """The log loss per decision and the per-cent error of each curve on its counts, pooled."""
-    decisions = [counts["at_risk"].sum() for _, counts in forecasts]
+    decisions = [float(counts["at_risk"].sum()) for _, counts in forecasts]
     return {
-        "log_loss": -sum(log_likelihood(*forecast) for forecast in forecasts) / float(sum(decisions)),
+        "log_loss": -sum(log_likelihood(*forecast) for forecast in forecasts) / sum(decisions),
         "percent_error": float(np.average([percent_error(*forecast) for forecast in forecasts], weights=decisions)),
     }
 

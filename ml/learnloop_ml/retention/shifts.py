@@ -57,6 +57,7 @@ class Shifts:
     regimes: np.ndarray
     """The step functions, by cohort and coordinate. They average zero over the decisions."""
     noise_sd: np.ndarray
+    mean_log_period: float = 0.0
 
     def places(self, cohorts: pl.Series) -> np.ndarray:
         """A cohort with no decision yet takes the place of the next one; after the last, that is the latest regime."""
@@ -126,6 +127,7 @@ def fit_shifts(curve: Curve, counts: pl.DataFrame) -> Shifts:
         breaks=posterior.breaks,
         regimes=regimes - np.average(regimes, axis=0, weights=sizes),
         noise_sd=np.array(noise_sd),
+        mean_log_period=float(np.average(np.log(cells["period"].to_numpy()), weights=at_risk)),
     )
 
 

@@ -125,7 +125,7 @@ def _regressions(rows: pl.DataFrame) -> Chart:
         )
     period, observed = own["period"].to_list(), own["observed"].to_list()
     drawn.add_scatter(x=period, y=observed, name="observed", mode="markers", marker_color=COLOURS[0], showlegend=False)
-    drawn.add_vline(own["is_fitted"].sum() - 0.5, line={"color": BASELINE_COLOUR, "dash": "dot"})
+    drawn.add_vline(own.filter("is_fitted").height - 0.5, line={"color": BASELINE_COLOUR, "dash": "dot"})
     reading = "Every line was fitted to the points left of the dotted one; a high R² there need not carry to the right."
     return Chart(f"Regressions as forecasts of {rows['plan'][0]}", reading, drawn)
 

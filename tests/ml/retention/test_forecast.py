@@ -106,19 +106,22 @@ def test_silence_in_the_grace_period_and_requests_to_cancel_count_as_they_did_be
 
 
 def test_forecast_intervals_cover_what_then_happens():
-    covered = []
-    for seed in range(40):
-        whole = cohort_counts(seed, size=60, cohorts=30).filter(pl.col("cohort") < "2021-01")
-        as_of = month(12).replace(day=20)
-        due = whole.filter(due_on=month(13)).select("cohort", "period", "at_risk").rows()
-        subscribers = [{"cohort": c, "period": p, "paid_until": month(13)} for c, p, size in due for _ in range(size)]
-        tables = library_tables(whole.filter(pl.col("known_on") <= as_of), as_of, subscribers)
+    """Each history is followed by many futures, drawn from the true curve."""
+    rng, as_of, covered = np.random.default_rng(0), month(12).replace(day=20), []
+    for seed in range(30):
+        past = cohort_counts(seed, size=60, cohorts=12)
+        due = past.filter(due_on=month(12)).select(
+            "cohort", pl.col("period") + 1, pl.col("at_risk") - pl.col("leavers")
+        )
+        subscribers = [{"cohort": c, "period": p, "paid_until": month(13)} for c, p, n in due.rows() for _ in range(n)]
+        tables = library_tables(past, as_of, subscribers)
         forecast = fit_retention(tables, RetentionSettings()).model.predict(tables, as_of)["subscriber_forecast"]
-        for ahead in (0, 2, 5):
-            remaining = whole.filter(due_on=month(14 + ahead))["at_risk"].sum()
-            covered.append(forecast["subscribers_lower"][ahead] <= remaining <= forecast["subscribers_upper"][ahead])
+        alive = np.tile(due["at_risk"].to_numpy(), (200, 1))
+        for ahead, (lower, upper) in enumerate(forecast.select("subscribers_lower", "subscribers_upper").rows()):
+            alive = rng.binomial(alive, 1 - expit(-1) / (1 + np.exp(-1.2) * (due["period"].to_numpy() + ahead - 1)))
+            covered.append((lower <= alive.sum(axis=1)) & (alive.sum(axis=1) <= upper))
     print(f"forecasts cover {np.mean(covered):.3f}")
-    assert 0.8 <= np.mean(covered) <= 0.97
+    assert 0.85 <= np.mean(covered) <= 0.95
 
 
 def test_the_model_names_no_learner_and_its_trial_prefers_the_better_curve():
