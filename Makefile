@@ -16,6 +16,7 @@ lint: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	.venv/bin/python scripts/write_reference.py --check
 
 .tools/bin/uv:
 	python3 -m venv .tools

@@ -30,7 +30,7 @@ class FeatureSettings(Section):
     """A new term that starts within this many days of the end of paid time continues the spell."""
     visit_gap_minutes: int = Field(30, ge=1)
     """A pause of this length starts a new visit."""
-    stock_half_life_days: float = Field(14, ge=7)
+    stock_half_life_days: float = Field(14, ge=7, le=365)
     """Each active day adds 1 to the usage stock, which halves in this many days."""
     use_is_free: bool = False
     """Learners have access every day from sign-up, with or without a contract."""

@@ -26,12 +26,14 @@ ABOUT_WHOLE_FILES = {"intake_files", "rejected_rows"}
 def assert_same_outputs(first, second):
     names, others = ({path.stem for path in home.outputs.glob("*.parquet")} for home in (first, second))
     assert names == others >= CONTRACT_OUTPUTS
+    differences = {}
     for name in sorted(names - ABOUT_WHOLE_FILES):
         left, right = (pl.read_parquet(home.outputs / f"{name}.parquet") for home in (first, second))
         try:
             assert_frame_equal(left, right, rel_tol=1e-6, abs_tol=1e-9)
         except AssertionError as difference:
-            raise AssertionError(f"{name} differs") from difference
+            differences[name] = str(difference).splitlines()[0]
+    assert not differences, "\n".join(map(str, differences.items()))
 
 
 def with_a_future(past):

@@ -53,7 +53,7 @@ days as (
         {% endfor %})::float as {{ measure }},
         {% endfor %}
         lag(day) over in_order as previous_day,
-        first(day) over in_order as first_day
+        first(day) over in_order + {{ (1000 * var("stock_half_life_days")) | int }} as pivot_day
     from sessions
     full join launches using (learner_id, day)
     window in_order as (partition by learner_id order by day)
@@ -63,11 +63,12 @@ days as (
 select
     learner_id,
     cohort,
-    days.* exclude (learner_id, previous_day, first_day),
+    days.* exclude (learner_id, previous_day, pivot_day),
     (day - max(case when previous_day is distinct from day - 1 then day end) over so_far + 1)::integer as streak,
     (row_number() over so_far)::integer as active_day_number,
-    -- Each day's weight is split in two factors, so that one running sum gives every day's stock.
-    (sum({{ stock_left_after("first_day - day") }}) over so_far * {{ stock_left_after("day - first_day") }})::float
+    -- Each day's weight is split in two factors, so that one running sum gives every day's stock. The pivot keeps
+    -- both within a double's range for 2,000 half-lives.
+    (sum({{ stock_left_after("pivot_day - day") }}) over so_far * {{ stock_left_after("day - pivot_day") }})::float
         as usage_stock
 from days
 inner join {{ ref("int_cohort_learners") }} using (learner_id)
