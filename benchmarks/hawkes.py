@@ -12,8 +12,8 @@ from pathlib import Path
 import numba
 import numpy as np
 import polars as pl
-
 from harness import best_seconds, measure, peer_python
+
 from learnloop_ml.timing.draw import draw_histories
 from learnloop_ml.timing.hawkes import Hawkes
 from learnloop_ml.timing.histories import EventLog, Histories

@@ -28,6 +28,8 @@ TREES = {
     "verbose": -1,
 }
 ROUNDS = 120
+CALENDARS = (("days_to_paid_until", "tenure_days"), ("program_trend_7d", "program_trend_3d"))
+"""Two ways to sense deadlines and holidays. Each misleads in some weeks, so a booster goes without each in turn."""
 
 
 class Classifier(Protocol):
@@ -71,19 +73,22 @@ class BoostedTrees:
 
     weights: np.ndarray
     intercept: float
-    booster: lightgbm.Booster
-    features: list[str]
+    boosters: list[lightgbm.Booster]
 
     @classmethod
     def fit(cls, rows: pl.DataFrame, seed: int) -> Self:
         outcomes, smooth = rows[LABEL].to_numpy(), _smooth_features(rows)
         line = LogisticRegression(C=0.1, solver="newton-cholesky").fit(smooth, outcomes)
-        features = [name for name in rows.columns if name not in NOT_FEATURES]
-        data = lightgbm.Dataset(_matrix(rows, features), outcomes, init_score=line.decision_function(smooth))
-        return cls(line.coef_[0], line.intercept_[0], lightgbm.train(TREES | {"seed": seed}, data, ROUNDS), features)
+        start, boosters = line.decision_function(smooth), []
+        for left_out in CALENDARS:
+            names = [name for name in rows.columns if name not in NOT_FEATURES + left_out]
+            data = lightgbm.Dataset(_matrix(rows, names), outcomes, init_score=start, feature_name=names)
+            boosters.append(lightgbm.train(TREES | {"seed": seed}, data, ROUNDS))
+        return cls(line.coef_[0], line.intercept_[0], boosters)
 
     def __call__(self, rows: pl.DataFrame) -> np.ndarray:
-        correction = np.asarray(self.booster.predict(_matrix(rows, self.features), raw_score=True))
+        corrections = [each.predict(_matrix(rows, each.feature_name()), raw_score=True) for each in self.boosters]
+        correction = np.mean(np.array(corrections), axis=0)
         return expit(self.intercept + _smooth_features(rows) @ self.weights + correction)
 
 

@@ -17,7 +17,8 @@ from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.snapshots import NO_ACTIVITY
 
 CANDIDATES = ("pooled_hawkes", "own_hawkes", "poisson")
-METRIC = "log_likelihood_per_visit"
+METRIC = "lift_per_visit"
+"""How many times likelier later visits are than under the Poisson process: a geometric mean."""
 EVENTS_SAMPLED = 60_000
 TIMED_SHARE = 0.9
 """Where fewer visits have a clock time, the daily form is used."""
@@ -91,16 +92,18 @@ def fit_processes(
     winner, trial = CANDIDATES[0], None
     if later_visits := (whole.counts - past.counts).sum():
 
-        def score(process: Hawkes) -> float:
-            return float((process.log_likelihood(whole) - process.log_likelihood(past)).sum() / later_visits)
+        def later(process: Hawkes) -> float:
+            return (process.log_likelihood(whole) - process.log_likelihood(past)).sum() / later_visits
 
         def judge(other: Model) -> float:
             rival = cast(VisitProcesses, other)
-            return score(rival.processes(past)[rival.winner]) if rival.timezone == zone else -np.inf
+            return float(np.exp(later(rival.processes(past)[rival.winner]) - poisson)) if rival.timezone == zone else 0
 
         earlier = VisitProcesses.fit(past, zone, settings)
-        for name, process in earlier.processes(past).items():
-            metrics[name][METRIC] = score(process)
+        scores = {name: later(process) for name, process in earlier.processes(past).items()}
+        poisson = scores["poisson"]
+        for name, score in scores.items():
+            metrics[name][METRIC] = float(np.exp(score - poisson))
         winner = max(CANDIDATES, key=lambda name: metrics[name][METRIC])
         trial = Trial(replace(earlier, winner=winner), judge)
 

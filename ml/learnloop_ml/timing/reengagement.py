@@ -83,7 +83,7 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
 
         trial = Trial(Reengagement(hawkes, fitted[winner], settings), judge)
         shown = {"calibration": calibration_table(late[LABEL], predicted[winner])}
-        notes = [f"Models were compared on {len(late):,} mornings of single learners, from {cut} to {last_day}."]
+        notes = [f"Re-engagement was judged on {len(late):,} mornings of single learners, from {cut} to {last_day}."]
 
     classifier = _fit(winner, rows, seed)
     to_return_days = None

@@ -29,7 +29,7 @@ def test_hawkes_beats_poisson_on_clustered_visits(visits, has_time, form):
     tables = {"visits": visits.with_columns(has_time=has_time)}
     report = fit_processes(tables, AS_OF, TimingSettings())
     assert report.parameters["form"] == form
-    assert report.score(report.winner) > report.score("poisson") + 0.1
+    assert report.score(report.winner) > 1.1 > report.score("poisson") == 1
     assert report.trial.judge(report.trial.model) == report.score(report.winner)
     distances = {each.name: each.metrics["rescaling_distance"] for each in report.candidates}
     assert distances["pooled_hawkes"] < distances["poisson"] / 3

@@ -9,7 +9,8 @@ models:
   - name: return_features
     description: >
       What was known on the morning of each row of `return_examples`, and of every learner with earlier activity on the
-      as-of day and 14 days before it.
+      as-of day and 14 days before it. The trends compare the attendance of the learner's program in the last week with
+      that in the last four, and in the last 3 days with the same days a week earlier.
     data_tests:
       - grain: {name: return_features_grain, arguments: {columns: [learner_id, day]}}
 
@@ -56,3 +57,26 @@ unit_tests:
         - {learner_id: idle, day: 2024-03-20, days_since_first_activity: 366}
         - {learner_id: new, day: 2024-03-08, days_since_first_activity: 2}
         - {learner_id: new, day: 2024-03-20, days_since_first_activity: 14}
+
+  - name: a_trend_counts_the_programs_earlier_days_alone
+    model: return_features
+    overrides: {vars: {as_of: "2024-03-20"}}
+    given:
+      - input: ref("learners")
+        rows: [{learner_id: a, program: maths}, {learner_id: b, program: maths}, {learner_id: c, program: null}]
+      - input: ref("active_days")
+        rows:
+          - {learner_id: a, day: 2024-03-17}
+          - {learner_id: a, day: 2024-03-18}
+          - {learner_id: b, day: 2024-03-19}
+          - {learner_id: c, day: 2024-03-11}
+      - input: ref("return_examples")
+        rows: [{learner_id: a, day: 2024-03-18}]
+      - {input: ref("learner_days"), rows: []}
+      - {input: ref("contract_states"), rows: []}
+    expect:
+      rows:
+        - {learner_id: a, day: 2024-03-18, program_trend_3d: 1.1}
+        - {learner_id: a, day: 2024-03-20, program_trend_3d: 1.3}
+        - {learner_id: b, day: 2024-03-20, program_trend_3d: 1.3}
+        - {learner_id: c, day: 2024-03-20, program_trend_3d: 0.90909091}

@@ -14,7 +14,39 @@ spine as (
 
 ),
 
-states as ({{ learner_state_at("spine") }})
+states as ({{ learner_state_at("spine") }}),
+
+programs as (
+
+    select learner_id, coalesce(program, '') as program, trial_ends_on from {{ ref("learners") }}
+
+),
+
+attendance as (
+
+    select program, day, count(*) as learners
+    from {{ ref("active_days") }}
+    inner join programs using (learner_id)
+    group by program, day
+
+),
+
+-- Adding 10 to both sides keeps the ratios of a small program near 1.
+trends as (
+
+    select
+        mornings.program,
+        mornings.day,
+        {% set age = "mornings.day - attendance.day" %}
+        (sum(if({{ age }} <= 7, learners, 0)) + 10) / (sum(learners) / 4 + 10) as program_trend_7d,
+        (sum(if({{ age }} <= 3, learners, 0)) + 10) / (sum(if({{ age }} between 8 and 10, learners, 0)) + 10)
+            as program_trend_3d
+    from (select distinct program, day from spine inner join programs using (learner_id)) as mornings
+    inner join attendance
+        on mornings.program = attendance.program and attendance.day between mornings.day - 28 and mornings.day - 1
+    group by mornings.program, mornings.day
+
+)
 
 select
     learner_id,
@@ -30,7 +62,10 @@ select
     past_terms,
     paid_until - day as days_to_paid_until,
     trial_ends_on - day as days_to_trial_end,
-    cancel_requested_on is not null as has_asked_to_cancel
+    cancel_requested_on is not null as has_asked_to_cancel,
+    coalesce(program_trend_7d, 1)::float as program_trend_7d,
+    coalesce(program_trend_3d, 1)::float as program_trend_3d
 from states
 inner join first_days using (learner_id)
-inner join {{ ref("learners") }} using (learner_id)
+inner join programs using (learner_id)
+left join trends using (program, day)
