@@ -36,7 +36,6 @@ def send_time_charts(report: Report) -> list[Chart]:
         z=report.tables["week"]["share"].to_numpy().reshape(7, 24).tolist(),
         y=WEEKDAYS,
         zmin=0,
-        colorscale="Blues",
         colorbar={"tickformat": ".1%", "thickness": 10},
         hovertemplate="%{y} %{x}:00, %{z:.2%}<extra></extra>",
     )
