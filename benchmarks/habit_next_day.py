@@ -37,9 +37,11 @@ def boosted(earlier: pl.DataFrame, later: pl.DataFrame) -> np.ndarray:
         ].to_numpy()
 
     is_last = day > day.max() - WINDOW / 2
+    inputs, outcomes = arrays(earlier.filter(is_last))
     trees = LGBMClassifier(n_estimators=300, verbose=-1, n_jobs=1).fit(
         *arrays(earlier.filter(~is_last)),
-        eval_set=[arrays(earlier.filter(is_last))],
+        eval_X=inputs,
+        eval_y=outcomes,
         categorical_feature=categories,
         callbacks=[early_stopping(20, verbose=False)],
     )

@@ -11,18 +11,19 @@ Equations = Mapping[str, DailyEquation | ChoiceEquation]
 
 
 def curve_table(equations: Equations) -> pl.DataFrame:
+    """With so many points and terms, some leave a 90% band by chance, so `is_clear` asks for about 99%."""
+    is_clear = (pl.col("effect").abs() > 1.6 * (pl.col("upper") - pl.col("effect"))).any().over("term")
     return pl.concat(
-        equation.layout.curves(equation.posterior).select(pl.lit(name).alias("equation"), pl.all())
+        equation.layout.curves(equation.posterior).select(pl.lit(name).alias("equation"), pl.all(), is_clear=is_clear)
         for name, equation in equations.items()
     )
 
 
 def term_notes(name: str, equation: DailyEquation | ChoiceEquation, left_out: Sequence[str]) -> list[str]:
-    holds_zero = ((pl.col("lower") <= 0) & (pl.col("upper") >= 0)).all()
-    flat = curve_table({name: equation}).group_by("term", maintain_order=True).agg(flat=holds_zero).filter("flat")
+    flat = curve_table({name: equation}).filter(is_clear=False)["term"].unique(maintain_order=True)
     findings = {
         "Left out of the {} equation, as the data cannot identify them": left_out,
-        "No clear effect in the {} equation": flat["term"],
+        "No clear effect in the {} equation": flat,
     }
     return [
         f"{text.format(name)}: {', '.join(terms).replace('_', ' ')}." for text, terms in findings.items() if len(terms)

@@ -38,16 +38,16 @@ def choice_charts(report: Report) -> list[Chart]:
 
 
 def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]:
-    """A panel per term. One whose band holds zero throughout is left to the notes, unless it is the usage stock."""
+    """A panel per term. One with no clear effect is left to the notes, unless it is the usage stock."""
     terms = {str(term): curve for (term,), curve in curves.partition_by("term", as_dict=True).items()}
     names = [*(name for name in TITLES if name in terms), *(name for name in terms if name not in TITLES)]
-    shown = [n for n in names if n == "usage_stock" or ((terms[n]["lower"] > 0) | (terms[n]["upper"] < 0)).any()]
+    shown = [name for name in names if name == "usage_stock" or terms[name]["is_clear"].any()]
     if not shown:
         return []
     rows = (len(shown) + 1) // 2
     drawn = figure().update_layout(height=40 + 200 * rows, showlegend=False)
     titles = [label(TITLES.get(name, words(name.removeprefix("attribute_")).capitalize())) for name in shown]
-    drawn.set_subplots(rows, 2, subplot_titles=titles, vertical_spacing=0.42 / rows, horizontal_spacing=0.13)
+    drawn.set_subplots(rows, 2, subplot_titles=titles, vertical_spacing=0.42 / rows, horizontal_spacing=0.16)
     for number, name in enumerate(shown):
         _add_curve(drawn, name, terms[name], row=number // 2 + 1, col=number % 2 + 1)
     drawn.update_annotations(font_size=13).update_xaxes(tickfont_size=11).update_yaxes(tickfont_size=11)
