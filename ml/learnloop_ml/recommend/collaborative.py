@@ -1,4 +1,4 @@
-"""Scorers that learn from what other learners launched."""
+"""Collaborative scorers that learn from which items share learners."""
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
@@ -7,10 +7,10 @@ from scipy.sparse import csr_array, csr_matrix, eye_array
 from threadpoolctl import threadpool_limits
 
 from learnloop_ml.recommend.history import History, decay
-from learnloop_ml.recommend.products import NO_ITEM, as_matrix, best_of_product, product_at, scaled, unit_rows
+from learnloop_ml.recommend.products import as_matrix, best_of_product, scaled, unit_rows
 from learnloop_ml.recommend.scorer import Links, Scorer, Traits
 
-LINKS_PER_ITEM = 60
+LINKS_PER_ITEM = 45
 EASE_ITEMS = 1500
 EASE_PENALTY = 100
 FACTORS = 16
@@ -23,7 +23,7 @@ def _sample(history: History, launches_per_item: int) -> csr_array:
     return history.seen[history.most_recent_learners(launches_per_item * max(history.offered.sum(), 2000))]
 
 
-def _strongest(history: History, sources: csr_array, targets: csr_array) -> tuple[np.ndarray, np.ndarray]:
+def strongest_links(history: History, sources: csr_array, targets: csr_array) -> tuple[np.ndarray, np.ndarray]:
     """For each item, the other items on offer with the largest entries in `sources @ targets`."""
     itself = eye_array(history.shape[1], format="csr")
     return best_of_product(sources, scaled(targets, columns=history.offered), LINKS_PER_ITEM, itself)
@@ -37,7 +37,7 @@ def item_neighbours(history: History) -> Scorer:
     """The cosine between two items' learners, applied to the learner's recent items."""
     sample = _sample(history, 40)
     normalised = scaled(sample, columns=1 / np.sqrt(sample.sum(axis=0) + 2))
-    links = _strongest(history, normalised.T.tocsr(), normalised)
+    links = strongest_links(history, normalised.T.tocsr(), normalised)
     return Links(history.recent.__getitem__, as_matrix(*links, history.shape[1]))
 
 
@@ -83,65 +83,3 @@ def factorisation(history: History) -> Scorer:
     return Traits(
         lambda learners: csr_array(history.seen[learners] @ projection), on_offer, scaled(on_offer, is_lead).T.tocsr()
     )
-
-
-def _transitions(history: History, steps: int, fewest_learners: int = 1) -> csr_array:
-    """For each item, the share of what followed within `steps` steps that went to each other item, lately above all."""
-    weights = decay(history.age, 2 * history.window_days)
-    rows = np.flatnonzero(weights > 0.05)
-    firsts = np.flatnonzero(np.diff(history.step[rows], prepend=-1))
-    starts = np.r_[firsts, len(rows)].astype(np.int32)
-    baskets = csr_array((np.ones(len(rows)), history.item[rows], starts), shape=(len(firsts), history.shape[1]))
-    baskets, learner = scaled(baskets, rows=np.diff(starts) ** -0.5), history.learner[rows[firsts]]
-
-    later = np.arange(len(firsts), dtype=np.int32)[:, None] + np.arange(1, steps + 1, dtype=np.int32)
-    later[np.r_[learner, np.full(steps, -1)][later] != learner[:, None]] = NO_ITEM
-    following = as_matrix(later, weights[rows[firsts], None] * 0.8 ** np.arange(steps), len(firsts)) @ baskets
-    sources = baskets.T.tocsr()
-    items, totals = _strongest(history, sources, following)
-    if fewest_learners > 1:
-        sources.data[:], following.data[:] = 1, 1
-        items[product_at(sources, following, items) < fewest_learners] = NO_ITEM
-    return as_matrix(items, totals / (totals.sum(axis=1, keepdims=True) + 1), history.shape[1])
-
-
-def next_item(history: History) -> Scorer:
-    return Links(history.latest.__getitem__, _transitions(history, 1))
-
-
-def soon_after(history: History) -> Scorer:
-    """Its reason says "often", so one learner's path is not enough."""
-    return Links(history.latest.__getitem__, _transitions(history, 5, fewest_learners=2))
-
-
-def after_current_work(history: History) -> Scorer:
-    return Links(history.current.__getitem__, _transitions(history, 3))
-
-
-def _co_consumption(history: History, profiles: csr_array, half_life: float) -> Scorer:
-    lately = history.weighted(decay(history.age, half_life))
-    active = np.flatnonzero(np.diff(lately.indptr))
-    items, totals = _strongest(history, profiles[active].T.tocsr(), lately[active])
-    shares = totals / (totals.sum(axis=1, keepdims=True) + 0.1)
-    return Links(profiles.__getitem__, as_matrix(items, shares, history.shape[1]))
-
-
-def co_consumption(history: History) -> Scorer:
-    """What those who share the learner's recent items have just launched."""
-    return _co_consumption(history, history.recent, history.window_days / 10)
-
-
-def co_consumption_current(history: History) -> Scorer:
-    """What those who are working on the same items launched lately."""
-    return _co_consumption(history, history.current, history.window_days / 3)
-
-
-def take_up(history: History) -> Scorer:
-    """Of those who share the learner's items and had yet to launch an item, the share who lately did."""
-    half_life = history.window_days / 4
-    lately = history.weighted(decay(history.age, half_life))
-    active = np.flatnonzero(np.diff(lately.indptr))
-    sharers = history.recent[active].T.tocsr()
-    items, launched = _strongest(history, sharers, lately[active])
-    waiting = sharers.sum(axis=1)[:, None] - product_at(sharers, history.seen[active], items)
-    return Links(history.recent.__getitem__, as_matrix(items, launched / (launched + waiting + 0.3), history.shape[1]))

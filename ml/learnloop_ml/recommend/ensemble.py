@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from learnloop_ml.recommend import collaborative, content, popularity
+from learnloop_ml.recommend import collaborative, content, popularity, sequences
 from learnloop_ml.recommend.history import History
 from learnloop_ml.recommend.scorer import Scorer
 
 GROUPS: dict[str, dict[str, Callable[[History], Scorer]]] = {
     "popularity": {
         "popular_lately": popularity.by_demand,
-        "popular_1_day": partial(popularity.by_learners, half_life=1),
-        "popular_4_days": partial(popularity.by_learners, half_life=4),
+        "popular_now": partial(popularity.by_learners, windows=1 / 14),
+        "popular_rising": partial(popularity.by_learners, windows=0.25),
         "popular_by_learners": popularity.by_learners,
         "popular_by_launches": popularity.by_launches,
         "popular_by_duration": popularity.by_duration,
@@ -29,12 +29,12 @@ GROUPS: dict[str, dict[str, Callable[[History], Scorer]]] = {
         "learner_neighbours_lately": partial(collaborative.learner_neighbours, windows=0.25),
         "item_neighbours": collaborative.item_neighbours,
         "ease": collaborative.ease,
-        "next_item": collaborative.next_item,
-        "soon_after": collaborative.soon_after,
-        "after_current_work": collaborative.after_current_work,
-        "co_consumption": collaborative.co_consumption,
-        "co_consumption_current": collaborative.co_consumption_current,
-        "take_up": collaborative.take_up,
+        "next_item": sequences.next_item,
+        "soon_after": sequences.soon_after,
+        "after_current_work": sequences.after_current_work,
+        "co_consumption": sequences.co_consumption,
+        "co_consumption_current": sequences.co_consumption_current,
+        "take_up": sequences.take_up,
     },
 }
 SCORERS = {name: fit for group in GROUPS.values() for name, fit in group.items()}

@@ -15,8 +15,9 @@ def _shares(history: History, totals: np.ndarray) -> Scorer:
     return Traits(lambda learners: csr_array(np.ones((len(learners), 1), np.float32)), shares)
 
 
-def by_learners(history: History, half_life: float = np.inf) -> Scorer:
-    return _shares(history, history.per_item(decay(history.age, half_life)))
+def by_learners(history: History, windows: float = np.inf) -> Scorer:
+    """First launches, with a half-life of `windows` windows."""
+    return _shares(history, history.per_item(decay(history.age, windows * history.window_days)))
 
 
 def by_demand(history: History) -> Scorer:

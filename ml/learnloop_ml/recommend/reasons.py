@@ -38,7 +38,7 @@ REASONS = [
     Reason("popular_in_program", 0.3, "Popular in {}", "program"),
     *(
         Reason(scorer, 0.25, "Popular with other learners")
-        for scorer in ("popular_by_learners", "popular_by_launches", "popular_4_days")
+        for scorer in ("popular_by_learners", "popular_by_launches", "popular_rising")
     ),
 ]
 NO_REASON = "Something new to try"

@@ -20,7 +20,8 @@ from learnloop_ml.recommend.settings import RecommendSettings
 from learnloop_ml.recommend.windows import Window, learners_in, split, window_length
 
 FEWEST_TO_JUDGE = 20
-FEWEST_TO_TRAIN = 50
+FEWEST_TO_TRAIN = 300
+"""Trees that learn from fewer lists win on held-out days by luck, and then lose."""
 
 
 def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> Report:

@@ -10,7 +10,7 @@ from learnloop_ml.recommend.model import Recommender
 from learnloop_ml.recommend.rankers import VOTES, Single
 from learnloop_ml.recommend.training import fit_recommender
 
-RANKERS = [*VOTES.values(), *map(Single, ["popular_lately", "popular_1_day", "ease", "tf_idf"])]
+RANKERS = [*VOTES.values(), *map(Single, ["popular_lately", "popular_now", "ease", "tf_idf"])]
 
 
 def lists_for(log, ranker=None):

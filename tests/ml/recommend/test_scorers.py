@@ -54,7 +54,7 @@ def test_every_personal_scorer_finds_the_learners_own_course(name, courses):
 def test_the_measures_of_popularity_differ(logs):
     launches = [(who, "classic", 200) for who in "abc"] + [("d", "replayed", 5)] * 9 + [(who, "new", 1) for who in "ef"]
     history = logs(launches).history()
-    expected = {"popular_by_learners": "classic", "popular_by_launches": "replayed", "popular_1_day": "new"}
+    expected = {"popular_by_learners": "classic", "popular_by_launches": "replayed", "popular_now": "new"}
     for name, item in expected.items():
         scores = by_id(name, history)
         assert max(scores, key=scores.get) == item
