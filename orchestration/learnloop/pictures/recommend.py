@@ -90,7 +90,8 @@ def explanation_charts(recommendations: pl.DataFrame, content: pl.LazyFrame) -> 
         on="content_id",
         maintain_order="left",
     )
-    return [strength_chart(rows), rank_chart(rows, max(GROUP_COLOURS, key=lambda group: rows[group].sum()))]
+    personal = max(["content", "collaborative"], key=lambda group: rows[group].sum())
+    return [strength_chart(rows), rank_chart(rows, personal if rows[personal].sum() else "popularity")]
 
 
 def _list_figure(rows: pl.DataFrame, x_title: str) -> tuple[go.Figure, dict[str, list[str]]]:
