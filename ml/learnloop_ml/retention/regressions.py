@@ -9,7 +9,7 @@ from learnloop_ml.retention.selection import fit_families
 
 REGRESSIONS = {"linear": (1, False), "quadratic": (2, False), "exponential": (1, True)}
 """Each one's degree, and whether it is fitted to the logarithm."""
-FEWEST_AT_RISK, FITTED_SHARE = 10, 0.6
+FEWEST_AT_RISK, MOST_PERIODS, FITTED_SHARE = 10, 12, 0.6
 
 
 def regress(survival: np.ndarray, name: str, last_period: int) -> tuple[np.ndarray, float]:
@@ -22,13 +22,8 @@ def regress(survival: np.ndarray, name: str, last_period: int) -> tuple[np.ndarr
 
 def compare_regressions(counts: pl.DataFrame) -> pl.DataFrame:
     """Fit regressions and survival models alike to the early periods, and score them on the rest."""
-    observed = (
-        kaplan_meier(counts)
-        .filter(((pl.col("at_risk") >= FEWEST_AT_RISK) & (pl.col("survival") > 0) | (pl.col("period") == 0)).cum_min())[
-            "survival"
-        ]
-        .to_numpy()
-    )
+    is_solid = (pl.col("period") == 0) | (pl.col("at_risk") >= FEWEST_AT_RISK) & (pl.col("survival") > 0)
+    observed = kaplan_meier(counts).filter(is_solid.cum_min())["survival"].to_numpy()[: MOST_PERIODS + 1]
     last = len(observed) - 1
     cut = max(3, round(FITTED_SHARE * last))
     if last <= cut:

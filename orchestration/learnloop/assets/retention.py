@@ -94,7 +94,7 @@ FINDINGS = [
 OUTLOOK = [
     Table("subscriber_forecast", "Today's subscribers and their revenue over the next 12 months.", ["month"]),
     Table("plan_forecast", "The 12-month forecast for each plan.", ["plan", "month"]),
-    Table("subscriber_value", "Each subscriber's residual and lifetime value.", ["learner_id"], ["p_renew"]),
+    Table("subscriber_value", "Each subscriber's residual and lifetime value.", ["learner_id"]),
     Table("cohort_value", "Each cohort's earned, residual and lifetime value.", ["cohort"]),
 ]
 

@@ -25,8 +25,8 @@ def fit_charts(report: Report) -> list[Chart]:
 
 def curve_charts(curves: pl.DataFrame) -> list[Chart]:
     observed = curves.filter(model="kaplan_meier")
-    sizes = observed.filter(cohort="all").group_by("plan").agg(pl.col("at_risk").sum())
-    plans = sizes.sort("at_risk", "plan", descending=[True, False])["plan"][:MOST_PLANS]
+    sizes = curves.filter(cohort="all").group_by("plan").agg(pl.col("is_selected").any(), pl.col("at_risk").sum())
+    plans = sizes.sort("is_selected", "at_risk", "plan", descending=True)["plan"][:MOST_PLANS]
     charts = [_curves([curves.filter(plan=plan, cohort="all") for plan in plans])]
     cells = observed.filter(pl.col("cohort") != "all", pl.col("at_risk") >= FEWEST_AT_RISK, plan=plans[0])
     return [*charts, _heat_map(cells)] if cells["cohort"].n_unique() > 1 else charts
@@ -102,7 +102,6 @@ def _heat_map(cells: pl.DataFrame) -> Chart:
         x=periods,
         y=sorted(rows),
         z=[[rows[cohort].get(period) for period in periods] for cohort in sorted(rows)],
-        colorscale="Blues",
         colorbar={"tickformat": ".0%", "thickness": 10},
         hoverongaps=False,
         hovertemplate="%{y}, period %{x}: %{z:.0%}<extra></extra>",
@@ -159,7 +158,9 @@ def _revenue(forecast: pl.DataFrame) -> Chart:
     middle, lower, upper = (forecast[f"revenue{end}"] for end in ("", "_lower", "_upper"))
     bars = {"array": (upper - middle).to_list(), "arrayminus": (middle - lower).to_list(), "thickness": 1}
     drawn = figure("month from", "revenue").add_bar(x=forecast["month"].to_list(), y=middle.to_list(), error_y=bars)
-    return Chart("Their renewal revenue", "Each bar is a month's expected renewal payments, with its interval.", drawn)
+    return Chart(
+        "Revenue from today's subscribers", "Each bar is a month's expected renewal payments, with its interval.", drawn
+    )
 
 
 def _cohort_value(cohorts: pl.DataFrame) -> Chart:
