@@ -82,7 +82,7 @@ class Log:
 
     def launches_between(self, start: int, end: int) -> pl.DataFrame:
         """The learner, item and day of first launches and repeats alike."""
-        days = self.launch_days.filter(pl.col("day").is_between(*(pl.lit(n, pl.Date) for n in (start, end - 1))))
+        days = self.launch_days.filter(pl.col("day").is_between(pl.lit(start, pl.Date), pl.lit(end - 1, pl.Date)))
         numbered = _numbered(days, self.learners, self.catalogue)
         return numbered.select("learner", "item", pl.col("day").cast(pl.Int32)).sort("learner", "item", "day").collect()
 
