@@ -3,7 +3,7 @@
 learnloop run DATA --home HOME --only habits
 python benchmarks/habit_next_day.py HOME [DAYS_BACK...]     each DAYS_BACK starts a window of 28 days
 
-All are fitted on every day before the window and see the same inputs.
+All are fitted on every day before the window and see the same inputs. Above a million days, learners are sampled.
 """
 
 import sys
@@ -19,10 +19,10 @@ from scipy.special import expit
 from learnloop_ml.core.metrics import log_loss
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
-from learnloop_ml.habits.rows import numbered, numbered_learners
+from learnloop_ml.habits.rows import numbered, numbered_learners, sample_learners
 from learnloop_ml.habits.usage_fit import daily_inputs
 
-WINDOW = timedelta(28)
+WINDOW, MOST_DAYS = timedelta(28), 1_000_000
 
 
 def boosted(earlier: pl.DataFrame, later: pl.DataFrame) -> np.ndarray:
@@ -75,4 +75,4 @@ if __name__ == "__main__":
     learners = numbered_learners({"learners": pl.scan_parquet(features / "learners.parquet")})
     all_days = numbered(pl.scan_parquet(features / "habit_days/*.parquet"), learners).drop_nulls("is_active")
     for back in sys.argv[2:] or [WINDOW.days]:
-        compare(all_days, int(back))
+        compare(sample_learners(all_days, MOST_DAYS, 0), int(back))

@@ -17,8 +17,8 @@ from learnloop_ml.habits.terms import COUNTS
 
 FEWEST_LEARNERS, FEWEST_OUTCOMES = 20, 30
 LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 1_000_000, 500_000
-HIGHEST_PERSISTENCE = 0.999
-"""A slower drift would take steps finer than the grid of learner effects."""
+HIGHEST_PERSISTENCE = 0.99999
+"""Near enough to 1 for learners who never change. A forced drift would take some of the usage stock's effect."""
 
 
 def spread_of(shape: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ class DailyLikelihood:
         self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
         self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
 
-    def _arguments(self, parameters: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _arguments(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         odds_against = self.layout.predictor(self.bins, parameters)
         odds_against *= self._signs
         node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * drift.NODES))

@@ -21,9 +21,9 @@ def curve_table(equations: Equations) -> pl.DataFrame:
 
 def term_notes(name: str, equation: DailyEquation | ChoiceEquation, left_out: Sequence[str]) -> list[str]:
     flat = curve_table({name: equation}).filter(is_clear=False)["term"].unique(maintain_order=True)
-    findings = {
+    findings: dict[str, Sequence[str]] = {
         "Left out of the {} equation, as the data cannot identify them": left_out,
-        "No clear effect in the {} equation": flat,
+        "No clear effect in the {} equation": flat.to_list(),
     }
     return [
         f"{text.format(name)}: {', '.join(terms).replace('_', ' ')}." for text, terms in findings.items() if len(terms)

@@ -1,6 +1,6 @@
 """A Laplace posterior whose Gaussian-process amplitudes and length scales maximise the evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -49,7 +49,7 @@ class Kernel:
 class Likelihood(Protocol):
     """Parameters are the kernels' weights, then further linear ones, then the shapes, which act non-linearly."""
 
-    kernels: Sequence[Kernel]
+    kernels: list[Kernel]
     linear_sds: np.ndarray
     shape_sds: np.ndarray
 

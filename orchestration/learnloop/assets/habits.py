@@ -10,6 +10,7 @@ from learnloop_ml.core.report import Report
 
 if TYPE_CHECKING:
     from learnloop_ml.habits.choice import ChoiceEquation
+    from learnloop_ml.habits.daily import DailyEquation
     from learnloop_ml.habits.usage import UsageModel
 
 USAGE_TABLES = ["learners", "habit_days", "learner_snapshots", "choice_occasions"]
@@ -55,7 +56,9 @@ def publish(inputs: Inputs) -> Result:
     except NotEnoughData:
         if not choice:
             raise
-    equations = {**(usage.equations() if usage else {}), **({"contract": choice} if choice else {})}
+    equations: dict[str, DailyEquation | ChoiceEquation] = {**usage.equations()} if usage else {}
+    if choice:
+        equations["contract"] = choice
     tables = {
         "habit_curves": curve_table(equations),
         "habit_parameters": parameter_table(equations, usage.formation if usage else {}),
