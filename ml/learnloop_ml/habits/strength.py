@@ -52,6 +52,4 @@ def formation_in_words(formation: dict[str, list[float]]) -> str:
         return f"{odds}, and levels off after about {days[0]:.0f} days (90% band: {days[1]:.0f} to {days[2]:.0f})."
     if days := formation.get("still_rising_after_days"):
         return f"{odds}, and is still rising after {days[0]:.0f} days, which is about as far as the data goes."
-    return (
-        "No habit shows: once differences between learners are allowed for, a run of daily use adds nothing credible."
-    )
+    return "No habit shows: allowing for differences between learners, daily use adds too little for this data to tell."
