@@ -39,26 +39,32 @@ class NewLearnerModel:
         return {"new_learner_risk": scored.hstack(today.select("learner_type", "days_observed"))}
 
 
-def fit_new_learners(tables: Tables, settings: ChurnSettings, seed: int = 0) -> Report:
-    """Compare the whole ladder on the latest sign-ups. Types span the week of churn, so they are only targets."""
+def labelled_rows(tables: Tables, max_learners: int, seed: int) -> tuple[pl.DataFrame, list[str], list[str]]:
+    """Snapshots with their outcomes, the features' names and the types' names.
+
+    Whole learners are sampled, which keeps every sequence complete. Types span the week that defines churn, so they
+    are targets and never features.
+    """
     labels = tables["new_learner_labels"].drop_nulls("has_churned").collect()
     if labels.is_empty():
         raise NotEnoughData("it needs sessions or launches, and a learner who signed up 14 days ago or more")
-    # Sampling whole learners here keeps every sequence complete.
-    limit = settings.max_rows // DAYS
-    labels = labels.sample(limit, seed=seed) if len(labels) > limit else labels
+    labels = labels.sample(max_learners, seed=seed) if len(labels) > max_learners else labels
     labels = labels.select(
         "learner_id", happened="has_churned", outcome="learner_id", opens_on="signed_up_on", closes_on="signed_up_on"
     )
     types: list[str] = []
     if "learner_types" in tables:
-        typed = tables["learner_types"].join(labels.lazy(), "learner_id", "semi").collect()
-        types = typed["memberships"].struct.fields
-        labels = labels.join(typed.select("learner_id", "learner_type", "memberships"), "learner_id")
+        typed = tables["learner_types"].select("learner_id", "learner_type", "memberships").collect()
+        labels, types = labels.join(typed, "learner_id"), typed["memberships"].struct.fields
     snapshots = tables["new_learner_snapshots"]
     features = [name for name in snapshots.collect_schema() if name not in ("learner_id", "day")]
-    rows = snapshots.join(labels.lazy(), "learner_id", maintain_order="left").collect()
+    rows = snapshots.filter(pl.col("learner_id").is_in(labels["learner_id"].implode())).collect()
+    return rows.join(labels, "learner_id", maintain_order="left"), features, types
 
+
+def fit_new_learners(tables: Tables, settings: ChurnSettings, seed: int = 0) -> Report:
+    """Compare the whole ladder on the latest sign-ups."""
+    rows, features, types = labelled_rows(tables, settings.max_rows // DAYS, seed)
     fitted: list[Sequences] = []
     contest = hold_contest(rows, lambda rows: _ladder(rows, features, types, fitted, settings, seed), settings, seed)
     if types and settings.network_steps and not fitted:

@@ -17,18 +17,21 @@ from learnloop_ml.segments.words import INACTIVE
 
 DAYS = 14
 MIN_LEARNERS = 50
-CHUNK_LEARNERS = 200_000
+CHUNK_LEARNERS = 100_000
 
 
 class Fortnight:
     """The daily series of some learners in their nth fortnight."""
 
     def __init__(self, days: pl.LazyFrame, learner_ids: pl.Series, number: int = 1) -> None:
-        self._count = len(learner_ids)
+        self._count, first_day = len(learner_ids), 1 + DAYS * (number - 1)
         places = learner_ids.to_frame("learner_id").with_row_index("row").lazy()
         self._rows = (
-            days.with_columns(pl.col("day_number") - 1 - DAYS * (number - 1))
-            .filter(pl.col("day_number").is_between(0, DAYS - 1))
+            days.filter(
+                pl.col("day_number").is_between(first_day, first_day + DAYS - 1),
+                pl.col("learner_id").is_in(learner_ids.implode()),
+            )
+            .with_columns(pl.col("day_number") - first_day)
             .join(places, "learner_id")
             .drop("learner_id")
             .collect()

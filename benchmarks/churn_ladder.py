@@ -1,0 +1,47 @@
+"""The new-learner ladder on a home's tables: python benchmarks/churn_ladder.py HOME
+
+Run the areas segments and churn in HOME first. The networks are timed on every labelled learner, with JAX's import and
+compilation included; the parallel LSTM shares that time with the two simpler ones.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+
+from learnloop.home import Home
+from learnloop.intake.snapshot import read_snapshot
+from learnloop.store import Store
+from learnloop_ml.churn.new_learners import fit_new_learners, labelled_rows
+from learnloop_ml.churn.sequences import Sequences
+
+
+def main(root: str) -> None:
+    home = Home(Path(root))
+    settings = home.settings()
+    store = Store(home, read_snapshot(home).stamp(settings))
+    tables = {
+        name: pl.scan_parquet(store.files(name), hive_partitioning=False).sort(grain)
+        for name, grain in [
+            ("new_learner_snapshots", ["learner_id", "day"]),
+            ("new_learner_labels", ["learner_id"]),
+            ("learner_types", ["learner_id"]),
+        ]
+    }
+    rows, features, types = labelled_rows(tables, sys.maxsize, settings.seed)
+    started, started_wall = time.process_time(), time.perf_counter()
+    Sequences.fit(rows, features, types, settings.churn, settings.seed)
+    cpu, wall = time.process_time() - started, time.perf_counter() - started_wall
+    print(f"LSTMs on {rows['learner_id'].n_unique():,} learners and {len(types)} types: {wall:.1f} s ({cpu:.1f} CPU s)")
+
+    report = fit_new_learners(tables, settings.churn, settings.seed)
+    print(f"{'on later sign-ups':22}  AUC    PR-AUC  log loss")
+    for each in (each for each in report.candidates if each.metrics):
+        scores = "{auc:.3f}  {pr_auc:.3f}   {log_loss:.4f}".format(**each.metrics)
+        print(f"{each.name:22}  {scores}{'  published' * (each.name == report.winner)}")
+    print(report.tables.get("type_accuracy", ""))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
