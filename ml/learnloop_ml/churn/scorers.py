@@ -29,7 +29,8 @@ class BaseRate:
     @classmethod
     def fit(cls, rows: pl.DataFrame, prior: float = 0.5) -> Self:
         """One imagined outcome at `prior` keeps a short record from giving certainty."""
-        return cls((float(rows["weight"].dot(rows["happened"].cast(float)) or 0) + prior) / (rows["weight"].sum() + 1))
+        weights, happened = rows["weight"].to_numpy(), rows["happened"].to_numpy()
+        return cls(float((weights[happened].sum() + prior) / (weights.sum() + 1)))
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
         return np.full(len(rows), logit(self.rate))

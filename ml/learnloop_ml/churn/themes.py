@@ -74,7 +74,7 @@ _THEMES: list[tuple[str, str, pl.Expr]] = [
         "^(retention_|terms_in|past_terms|spell_number)",
         "in paid term " + _whole("terms_in_spell").cast(str),
     ),
-    ("paying late", "^days_late", _LATENESS.fill_null("has not renewed before")),
+    ("earlier renewals", "^days_late", _LATENESS.fill_null("has not renewed before")),
     ("price", "^price", pl.format("pays {}% of what peers pay", _whole("price_to_peers", 100))),
     ("plan", "^(plan|has_changed_plan|term_days|contract_state|renews)", _PLAN),
     ("request to cancel", "^has_asked", pl.when("has_asked_to_cancel").then(pl.lit("has asked to cancel"))),
@@ -116,7 +116,7 @@ def _own_theme(feature: str, columns: Collection[str]) -> tuple[str, pl.Expr] | 
     match = re.fullmatch("(minutes|measure_.+?)_(last_day|3d|14d|trend|total)", feature)
     if match and (total := f"{match[1]}_total") in columns:
         name = match[1].removeprefix("measure_").replace("_", " ")
-        return name, _whole(total).cast(str) + f" {name} in all"
+        return name, f"total {name} " + _whole(total).cast(str)
     return None
 
 

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from learnloop.pictures.churn import revenue_charts, risk_charts
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
@@ -33,13 +35,19 @@ def _fit_new_learners(inputs: Inputs) -> Report:
 def _score_subscribers(inputs: Inputs) -> Result:
     from learnloop_ml.churn.subscribers import subscriber_risk
 
-    scored = {}
+    scored: dict[str, pl.DataFrame] = {}
     for question in ("renewal", "early_exit"):
         with suppress(NotEnoughData):
             scored |= inputs.predict(f"{question}_model")
     risk = subscriber_risk(inputs, inputs.as_of, scored)
-    unknown = risk["p_leave_30d"].null_count()
-    notes = [f"{unknown:,} subscribers have no 30-day risk, as no outcome like theirs is known yet."] if unknown else []
+    notes = []
+    if (
+        "renewal" not in scored
+        and inputs["subscriber_snapshots"].filter("renews", day=inputs.as_of).head(1).collect().height
+    ):
+        notes.append("No renewal has been decided yet, so the risk of not renewing is empty.")
+    if unknown := risk["p_leave_30d"].null_count():
+        notes.append(f"{unknown:,} subscribers have no 30-day risk, as no outcome like theirs is known yet.")
     return Result({"subscriber_risk": risk}, notes=notes, charts=revenue_charts(risk))
 
 

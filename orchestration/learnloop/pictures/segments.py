@@ -10,7 +10,9 @@ from learnloop_ml.segments.words import INACTIVE, series_words
 
 
 def fit_charts(report: Report) -> list[Chart]:
-    profiles = report.tables["type_profiles"]
+    # The most active type comes first, as in the summary, so that a type has one colour throughout.
+    activity = pl.col("mean").filter(pl.col("series") == "active").sum().over("learner_type")
+    profiles = report.tables["type_profiles"].sort(activity, descending=True, maintain_order=True)
     rhythm = figure("day from sign-up", "share active").update_layout(yaxis_tickformat=".0%", height=420)
     for (name,), days in profiles.filter(series="active").group_by("learner_type", maintain_order=True):
         rhythm.add_scatter(x=days["day_number"].to_list(), y=days["mean"].to_list(), name=label(name), mode="lines")
@@ -25,7 +27,7 @@ def fit_charts(report: Report) -> list[Chart]:
         x=[_wrapped(name) for name in means["learner_type"]],
         y=[label(series_words(name)) for name in means["series"]],
         z=means["shade"].to_list(),
-        text=[f"{value:.2g}" if abs(value) < 10 else f"{value:.0f}" for value in means["mean"]],
+        text=[f"{value:.2f}" if abs(value) < 10 else f"{value:.0f}" for value in means["mean"]],
         texttemplate="%{text}",
         hoverinfo="x+y+text",
         showscale=False,
