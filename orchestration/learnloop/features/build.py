@@ -95,7 +95,7 @@ def build_features(
             is_output = "output_needs" in project.models[name]["config"]["meta"]
             is_absent = is_output and not db.sql(f"from {name} limit 1").fetchall()
             for cohort in [None] if cohorts is None else cohorts:
-                draft = None if is_absent else _write(db, name, cohort, scratch)
+                draft = None if is_absent else _write(db, name, cohort, project.grains[name] if is_output else (), scratch)
                 drafts.append((draft, name, cohort, is_output, basis(name, cohort)))
         if read_snapshot(store.home) != snapshot:
             raise UserError("Another run read new input during this build, so nothing was published.")
@@ -166,8 +166,10 @@ def _bind_inputs(
     return views
 
 
-def _write(db: duckdb.DuckDBPyConnection, name: str, cohort: str | None, scratch: Path) -> Path:
+def _write(db: duckdb.DuckDBPyConnection, name: str, cohort: str | None, order: Sequence[str], scratch: Path) -> Path:
     """A filtered copy per cohort takes half the time of DuckDB's partitioned one."""
     draft = scratch / f"{name}-{cohort}.parquet"
-    db.execute(f"copy (from {name} {f'where cohort = {literal(cohort)}' if cohort else ''}) to {literal(draft)}")
+    where = f"where cohort = {literal(cohort)}" if cohort else ""
+    order_by = f"order by {', '.join(order)}" if order else ""
+    db.execute(f"copy (from {name} {where} {order_by}) to {literal(draft)}")
     return draft

@@ -137,4 +137,4 @@ def _describe(report: Report, status: Status) -> None:
         baseline_score=report.score(report.baseline),
     )
     if status.comparison.beats_baseline is False:
-        status.warnings = [f"No model beat the baseline, {report.baseline}, on {report.metric}."]
+        status.warnings = [f"{status.title}: no model beat the baseline, {report.baseline}, on {report.metric}."]
