@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import psycopg2
 from dagster import DagsterEventType, DagsterInstance
 
+from learnloop.servers.launch import reach_services
 from scripts.checks import differences, free_port, learnloop, serving, tables, wait_for, write_data
 
 AREA = "retention"
@@ -56,17 +56,22 @@ def deliveries(instance: DagsterInstance, run_id: str) -> list[tuple[str, int]]:
 
 
 def check_cluster(folder: Path) -> None:
-    data, local, home = write_data(folder / "data"), folder / "local", folder / "home"
-    learnloop("run", data, "--home", local, "--only", "features", "--only", AREA)
-    learnloop("run", data, "--home", home, "--only", "features")
-    for stamp in (home / "stamps").glob("*/[0-9]*"):
-        stamp.unlink()
+    home = folder / "home"
+    learnloop("run", write_data(folder / "data"), "--home", home, "--only", "features", "--only", AREA)
+    expected = tables(home)
+    # Leave the cluster nothing but the list of cohorts.
+    for path in [*home.glob("features/**/*.parquet"), *home.glob("stamps/*.stamp"), *home.glob("stamps/*/*")]:
+        if path.name != "cohorts.parquet":
+            path.unlink()
+    for name in ("outputs", "models", "status"):
+        shutil.rmtree(home / name)
     (home / "learnloop.toml").write_text(f"[operations]\nworker_timeout_seconds = 90\nmlflow_port = {free_port()}\n")
 
     with serving(home, "cluster", "--workers", "2") as server:
+        reach_services()
         instance = DagsterInstance.from_config(str(home / "dagster" / "cluster"))
         wait_for("the sensor to add the cohorts", lambda: instance.get_dynamic_partitions("cohort"))
-        backfill = server.backfill({"features", AREA}, partitioned_only=False)
+        backfill = server.backfill({"intake", "features", AREA}, partitioned_only=False)
 
         def first_cohort_step() -> tuple[str, int] | None:
             taken = ((run.run_id, *each) for run in instance.get_runs() for each in deliveries(instance, run.run_id))
@@ -80,14 +85,11 @@ def check_cluster(folder: Path) -> None:
         assert Counter(step for step, _ in deliveries(instance, victim_run))["cohort_features"] >= 2
         spread = Counter(pid for step, pid in taken if step == "cohort_features" and pid != worker)
         assert len(spread) >= 2, spread
-        with psycopg2.connect(os.environ["LEARNLOOP_POSTGRES_URL"]) as db, db.cursor() as cursor:
-            cursor.execute("select count(*) from runs")
-            assert cursor.fetchone()[0] >= len(runs)
+        assert "Postgres" in type(instance.run_storage).__name__
         instance.dispose()
 
-    expected = tables(local)
     assert differences(tables(home), expected) == []
-    assert list((home / "mlflow").rglob("MLmodel"))
+    assert len(list((home / "mlflow").rglob("MLmodel"))) == 2, "the worker's fit did not reach the MLflow server"
     print(f"{len(runs)} runs sent {len(taken)} steps to workers, which took {sorted(spread.values())} cohort ranges.")
     print(f"The killed worker's step was retried, and all {len(expected)} files equal a local run's.")
 

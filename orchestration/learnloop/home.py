@@ -4,11 +4,11 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from learnloop.errors import UserError
@@ -91,6 +91,11 @@ class Home:
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self.root / "locks" / name)
+
+    def is_served(self) -> bool:
+        with suppress(Timeout), self.lock("server").acquire(timeout=0):
+            return False
+        return True
 
     def library_folders(self) -> dict[str, str]:
         """The environment that keeps libraries from writing to the user's own folders."""

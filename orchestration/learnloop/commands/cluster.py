@@ -1,9 +1,9 @@
 from argparse import Namespace
 
-from learnloop.servers.launch import check_cluster, open_home, serve
+from learnloop.servers.launch import open_home, reach_services, serve
 
 
 def main(options: Namespace) -> int:
-    check_cluster()
+    reach_services()
     serve(*open_home(options), options.port, options.workers)
     return 0

@@ -2,12 +2,12 @@ import os
 import socket
 from argparse import Namespace
 
-from learnloop.servers.launch import WORKER, check_cluster, environment, open_home
+from learnloop.servers.launch import WORKER, environment, open_home, reach_services
 from learnloop.servers.processes import Processes
 
 
 def main(options: Namespace) -> int:
-    check_cluster()
+    reach_services()
     home, _ = open_home(options)
     home.data()
     name = f"worker-{socket.gethostname()}-{os.getpid()}"

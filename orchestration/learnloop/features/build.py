@@ -95,7 +95,9 @@ def build_features(
             is_output = "output_needs" in project.models[name]["config"]["meta"]
             is_absent = is_output and not db.sql(f"from {name} limit 1").fetchall()
             for cohort in [None] if cohorts is None else cohorts:
-                draft = None if is_absent else _write(db, name, cohort, project.grains[name] if is_output else (), scratch)
+                draft = (
+                    None if is_absent else _write(db, name, cohort, project.grains[name] if is_output else (), scratch)
+                )
                 drafts.append((draft, name, cohort, is_output, basis(name, cohort)))
         if read_snapshot(store.home) != snapshot:
             raise UserError("Another run read new input during this build, so nothing was published.")

@@ -12,8 +12,8 @@ from learnloop.features.refresh import COHORT_TABLE
 from learnloop.home import Home
 from learnloop.pipeline.graph import REPORT, Graph
 from learnloop.pipeline.raw import listing, listing_file
-from learnloop.pipeline.recovery import COMMAND_LINE, ROUTE, UNFINISHED, close_killed_commands, remaining_assets
-from learnloop.pipeline.workspace import COHORT, PARTITION_TAGS, WHOLE_RUN, range_tags, sync_cohorts
+from learnloop.pipeline.recovery import UNFINISHED, close_killed_commands, remaining_assets
+from learnloop.pipeline.workspace import COHORT, PARTITION_TAGS, ROUTE, WHOLE_RUN, range_tags, sync_cohorts
 
 # An export that is still being written must not be read.
 QUIET_SECONDS = 60
@@ -71,7 +71,7 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         if _is_busy(instance, home):
             return dg.SkipReason("A run or a backfill is going.")
         run = next(iter(instance.get_runs(limit=1)), None)
-        if run is None or run.tags.get(ROUTE) == COMMAND_LINE[ROUTE] or context.cursor == run.run_id:
+        if run is None or ROUTE in run.tags or context.cursor == run.run_id:
             return dg.SkipReason("Nothing is left to do.")
         if run.tags.get("dagster/will_retry") == "true":
             return dg.SkipReason("The last run is about to be retried.")

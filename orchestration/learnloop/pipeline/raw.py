@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import take_snapshot
 from learnloop.monitoring.logs import log_warnings
 from learnloop.pipeline.events import schema_metadata, tracked, warning_check
-from learnloop.pipeline.workspace import Workspace
+from learnloop.pipeline.workspace import ROUTE, Workspace
 from learnloop.status import Status
-from learnloop.upkeep import erase, prune
+from learnloop.upkeep import HISTORY_DAYS, erase, prune
 
 TITLE = "Reading the files"
 ACTIVITY = ("sessions", "launches")
@@ -84,7 +85,14 @@ def raw_tables(dbt_version: str) -> dg.AssetsDefinition:
             for name, description in CHECKS.items()
         ],
     )
-    def intake(workspace: Workspace) -> Iterator[Any]:
+    def intake(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
+        if ROUTE not in context.run.tags:
+            # Wait for a command to end. The next one sees this run, and waits in turn.
+            with workspace.home().lock("run"):
+                pass
+        long_ago = dg.RunsFilter(updated_before=datetime.now(UTC) - timedelta(HISTORY_DAYS))
+        for run in context.instance.get_runs(long_ago, limit=50):
+            context.instance.delete_run(run.run_id)
         yield from tracked(workspace.home(), "intake", TITLE, "intake", lambda status: work(workspace, status))
 
     return intake

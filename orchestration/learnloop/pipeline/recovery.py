@@ -9,10 +9,9 @@ from dagster import DagsterEventType as Event
 
 from learnloop.home import Home
 from learnloop.pipeline.graph import REPORT, Graph
-from learnloop.pipeline.workspace import last_as_of
+from learnloop.pipeline.workspace import ROUTE, last_as_of
 from learnloop.status import read_status
 
-ROUTE = "learnloop/route"
 COMMAND_LINE = {ROUTE: "command line", "dagster/max_retries": "0"}
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 

@@ -2,15 +2,17 @@
 
 import logging
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
+from itertools import count
 
 import dagster as dg
+import sqlalchemy as sa
 from dagster._core.errors import DagsterExecutionInterruptedError
 from filelock import Timeout
 
@@ -38,34 +40,32 @@ def run_pipeline(
     """
     day = as_of.isoformat() if as_of else None
     workspace = Workspace(root=str(home.root), as_of=day, overrides=list(overrides), retrain=retrain)
-    with _sole_command(home, on_step), _confined(home), _store_in_the_making(home, set(areas) != {"features"}):
+    with (
+        _explaining_a_full_disk(home),
+        _confined(home),
+        _store_in_the_making(home, set(areas) != {"features"}),
+        open_instance(home, workspace.settings()) as instance,
+        _turn(home, instance, on_step),
+    ):
         started, graph = datetime.now(UTC), Graph(home)
-        with open_instance(home, workspace.settings()) as instance:
-            close_killed_commands(instance)
-
-            def materialise(keys: set[dg.AssetKey], tags: dict[str, str]) -> str:
-                definitions = dg.Definitions(
-                    graph.assets,
-                    jobs=[dg.define_asset_job("run", dg.AssetSelection.assets(*keys))],
-                    resources={"workspace": workspace},
-                    loggers={"console": _step_announcer(lambda name: on_step(graph.blank_status(name).title))},
-                )
-                result = definitions.resolve_job_def("run").execute_in_process(
-                    {"loggers": {"console": {}}}, instance, tags=COMMAND_LINE | WHOLE_RUN | tags, raise_on_error=False
-                )
-                if any(map(_is_interruption, result.all_events)):
-                    raise KeyboardInterrupt
-                if not (result.success or result.get_failed_step_keys()):
-                    raise RuntimeError(f"Dagster could not finish the run: {result.get_run_failure_event().message}")
-                return result.run_id
-
-            # Cohorts are found from the data, so a first run finds them and a second one builds their range.
-            waiting = graph.keys(areas)
-            keys = waiting & graph.first
-            while keys:
-                has_cohorts = any(key in graph.by_cohort for key in keys)
-                run_id = materialise(keys, range_tags(instance.get_dynamic_partitions(COHORT)) if has_cohorts else {})
-                keys = waiting = remaining_assets(instance, run_id, graph, home, waiting)
+        announcer = _step_announcer(lambda name: on_step(graph.blank_status(name).title))
+        # Cohorts are found from the data, so a first run finds them and a second one builds their range.
+        waiting = graph.keys(areas)
+        keys = waiting & graph.first
+        while keys:
+            job = dg.define_asset_job("run", dg.AssetSelection.assets(*keys))
+            definitions = dg.Definitions(
+                graph.assets, jobs=[job], resources={"workspace": workspace}, loggers={"console": announcer}
+            )
+            cohorts = range_tags(instance.get_dynamic_partitions(COHORT)) if keys & graph.by_cohort else {}
+            result = definitions.resolve_job_def("run").execute_in_process(
+                {"loggers": {"console": {}}}, instance, tags=COMMAND_LINE | WHOLE_RUN | cohorts, raise_on_error=False
+            )
+            if any(map(_is_interruption, result.all_events)):
+                raise KeyboardInterrupt
+            if not (result.success or result.get_failed_step_keys()):
+                raise RuntimeError(f"Dagster could not finish the run: {result.get_run_failure_event().message}")
+            keys = waiting = remaining_assets(instance, result.run_id, graph, home, waiting)
         return [status for status in read_statuses(home) if status.started_at >= started]
 
 
@@ -75,23 +75,34 @@ def _is_interruption(event: dg.DagsterEvent) -> bool:
 
 
 @contextmanager
-def _sole_command(home: Home, say: Callable[[str], None]) -> Iterator[None]:
-    """Wait for any other command on this home, and put a full disk into words."""
-    try:
-        lock = home.lock("run")
-        try:
+def _turn(home: Home, instance: dg.DagsterInstance, say: Callable[[str], None]) -> Iterator[None]:
+    """Wait for any other command on this home, and for the runs of its server."""
+    lock, started = home.lock("run"), dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])
+    for attempt in count():
+        with suppress(Timeout):
             lock.acquire(timeout=1)
-        except Timeout:
-            say("Waiting for another run on this home")
-            lock.acquire()
-        try:
-            yield
-        finally:
+            close_killed_commands(instance)
+            if not (instance.get_runs_count(started) and home.is_served()):
+                break
             lock.release()
-    except Exception as error:
-        if home.root.exists() and shutil.disk_usage(home.root).free < 10_000_000:
-            raise UserError(f"The disk of {home.root} is full. The last good outputs are kept.") from error
-        raise
+        if not attempt:
+            say("Waiting for another run on this home")
+        time.sleep(1)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _explaining_a_full_disk(home: Home) -> Iterator[None]:
+    """Dagster's own databases are often the first to find out."""
+    try:
+        yield
+    except sa.exc.OperationalError as error:
+        raise UserError(
+            f"The records in {home.root} cannot be written: {error.orig}. The outputs are whole."
+        ) from error
 
 
 @contextmanager

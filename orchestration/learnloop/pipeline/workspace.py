@@ -18,6 +18,8 @@ COHORTS = dg.DynamicPartitionsDefinition(name=COHORT)
 COHORT_RANGES = dg.BackfillPolicy.multi_run(max_partitions_per_run=3)
 RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 PARTITION_TAGS = (*RANGE_TAGS, "dagster/partition")
+# Only the runs of a command have this tag.
+ROUTE = "learnloop/route"
 # Runs with this tag read the input, and so they go one at a time.
 WHOLE_RUN = {"learnloop/scope": "whole"}
 

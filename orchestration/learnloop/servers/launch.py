@@ -40,19 +40,22 @@ def environment(home: Home, on_cluster: bool) -> dict[str, str]:
     }
 
 
-def check_cluster() -> None:
+def reach_services() -> None:
     """Refuse to start without the extra and both services. Their addresses hold passwords, so none is shown."""
     if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
         raise UserError('A cluster needs the extra, so run `pip install ".[cluster]"` in the checkout.')
     if missing := [name for name in (POSTGRES_URL, REDIS_URL) if not os.environ.get(name)]:
         raise UserError(f"A cluster needs {' and '.join(missing)} in the environment.")
-    import psycopg2
     import redis
+    import sqlalchemy as sa
 
     try:
-        psycopg2.connect(os.environ[POSTGRES_URL], connect_timeout=10).close()
-    except psycopg2.Error:
+        # SQLAlchemy's default driver is not the one that Dagster installs.
+        url = sa.make_url(os.environ[POSTGRES_URL]).set(drivername="postgresql+psycopg2")
+        sa.create_engine(url, poolclass=sa.NullPool, connect_args={"connect_timeout": 10}).connect().close()
+    except (sa.exc.SQLAlchemyError, ValueError):
         raise UserError(f"PostgreSQL does not accept a connection at {POSTGRES_URL}.") from None
+    os.environ[POSTGRES_URL] = url.render_as_string(hide_password=False)
     try:
         redis.from_url(os.environ[REDIS_URL], socket_connect_timeout=10).ping()
     except (redis.RedisError, ValueError):
@@ -65,7 +68,7 @@ def serve(home: Home, settings: Settings, port: int | None, workers: int | None 
     host, tracking_port = settings.operations.host if on_cluster else LOOPBACK, mlflow_port(home, settings)
     with ExitStack() as stack:
         try:
-            stack.enter_context(home.lock("server").acquire(timeout=0))
+            stack.enter_context(home.lock("server").acquire(timeout=0.5))
         except Timeout:
             raise UserError(f"A server is running for {home.root} already.") from None
         if not is_free(host, tracking_port):
@@ -107,7 +110,8 @@ def _prepare(home: Home, settings: Settings, on_cluster: bool) -> str:
     import dagster as dg
 
     from learnloop.pipeline.instance import open_instance
-    from learnloop.pipeline.recovery import ROUTE, UNFINISHED
+    from learnloop.pipeline.recovery import UNFINISHED
+    from learnloop.pipeline.workspace import ROUTE
     from learnloop.tracking.store import create_store
 
     for cron in (settings.operations.daily_schedule, settings.operations.weekly_schedule):
