@@ -54,14 +54,14 @@ def check_kills(folder: Path, kills: int) -> None:
         with subprocess.Popen([*LEARNLOOP, *arguments(home, day)], **quiet) as run:
             try:
                 assert run.wait(delay) == 0, run.stderr.read()
-                seconds *= 0.9
+                seconds *= 0.75
             except subprocess.TimeoutExpired:
                 os.killpg(run.pid, signal.SIGKILL)
                 done += 1
                 step = (run.stderr.read().splitlines() or ["Starting"])[-1]
                 print(f"Kill {done} after {delay:.1f} s, in: {step}", flush=True)
         present = check_whole(present)
-        if done % 5 == 0 and run.returncode:
+        if done == kills // 2 and run.returncode:
             present = recover(day)
 
     recover(DAYS[0])
