@@ -17,6 +17,8 @@ from typing import Any
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from learnloop.home import Home
+from learnloop.status import read_statuses
 from learnloop_ml.simulate.business import simulate
 
 AS_OF = date(2025, 3, 10)
@@ -121,6 +123,13 @@ def serving(home: Path, *command: str) -> Iterator[Server]:
         try:
             addresses = (line.split()[1] for line in process.stdout if "http://" in line)
             yield Server(process, next(addresses), next(addresses))
+        except AssertionError as error:
+            for status in read_statuses(Home(home)):
+                if status.state == "failed":
+                    error.add_note(f"{status.name} failed: {status.reason}")
+            for log in (home / "logs").glob("*.log"):
+                error.add_note("\n".join([f"{log.name} ends:", *log.read_text().splitlines()[-30:]]))
+            raise
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0
