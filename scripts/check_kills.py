@@ -14,6 +14,8 @@ import time
 from datetime import date, timedelta
 from pathlib import Path
 
+from learnloop.home import Home
+from learnloop.status import read_statuses
 from scripts.checks import AS_OF, LEARNLOOP, differences, is_same, learnloop, tables, write_data
 
 # The runs alternate between two days, so that each has every table to replace.
@@ -27,11 +29,10 @@ def check_kills(folder: Path, kills: int) -> None:
         options = ["--only", "retention", "--set", "operations.always_promote=true"]
         return ["run", str(data), "--home", str(where), "--as-of", str(day), *options]
 
-    good, started = {}, time.monotonic()
+    good = {}
     for day in DAYS:
         learnloop(*arguments(folder / str(day), day))
         good[day] = tables(folder / str(day))
-    seconds = (time.monotonic() - started) / 2
 
     def check_whole(before: set[str]) -> set[str]:
         found = tables(home)
@@ -46,20 +47,25 @@ def check_kills(folder: Path, kills: int) -> None:
         assert not [path for path in (home / "scratch").iterdir() if path.is_dir()]
         return set(good[day])
 
-    done, turn, present = 0, 0, set[str]()
+    # A random step, then a random part of the time that it last took, so that short steps are hit too.
+    steps = ["Starting", *(status.title for status in read_statuses(Home(folder / str(AS_OF))))]
+    seconds = dict.fromkeys(steps, 2.0)
+    done, present = 0, set[str]()
     while done < kills:
-        turn += 1
-        day, delay = DAYS[turn % 2], random.uniform(0.1, 1) * seconds
+        day, target = DAYS[done % 2], random.choice(steps)
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
         with subprocess.Popen([*LEARNLOOP, *arguments(home, day)], **quiet) as run:
+            step = "Starting"
+            while step != target:
+                started, following = time.monotonic(), run.stderr.readline().strip()
+                assert following in steps, following + run.stderr.read()
+                seconds[step], step = time.monotonic() - started, following
             try:
-                assert run.wait(delay) == 0, run.stderr.read()
-                seconds *= 0.75
+                assert run.wait(random.uniform(0, seconds[step])) == 0
             except subprocess.TimeoutExpired:
                 os.killpg(run.pid, signal.SIGKILL)
                 done += 1
-                step = (run.stderr.read().splitlines() or ["Starting"])[-1]
-                print(f"Kill {done} after {delay:.1f} s, in: {step}", flush=True)
+                print(f"Kill {done}, in: {[step, *run.stderr.read().splitlines()][-1]}", flush=True)
         present = check_whole(present)
         if done == kills // 2 and run.returncode:
             present = recover(day)
