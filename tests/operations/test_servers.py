@@ -50,7 +50,6 @@ def test_a_backfill_and_a_comparison_in_the_browser(run_tables, new_home, tmp_pa
             ids = ",".join(f'"{run.info.run_id}"' for run in children)
             page.goto(f'{server.mlflow}/#/compare-runs?runs=[{ids}]&experiments=["1"]')
             page.get_by_text(f"Comparing {len(children)} Runs").wait_for()
-            page.screenshot(path="/tmp/scratch/ops/s1.png")
             page.close()
 
             wait_for("the report that follows the backfill", home.report.exists, 300)
