@@ -70,7 +70,7 @@ terms as (
 
 ),
 
-own as (
+own as materialized (
 
     select
         snapshots.* exclude (term_number, term_starts_on, term_ends_on, cancel_requested_on),
@@ -97,26 +97,36 @@ own as (
         (active_days_30 - active_days_60)::integer as active_days_month_before,
         (attendance_7d - attendance_30d)::float as attendance_trend,
         -- A fixed term is a course that a class takes together.
-        case when not renews then term_ends_on end as class_ends_on
+        hash(day, plan, case when not renews then term_ends_on end) as peer_group
     from snapshots
     inner join {{ ref("learners") }} using (learner_id)
     inner join usage using (learner_id, day)
     left join terms using (learner_id, term_number)
 
+),
+
+-- Each rank sorts its input, so the other columns are joined on afterwards.
+among_peers as (
+
+    select
+        learner_id,
+        day,
+        {% for column in ranked %}
+        -- Ties share the middle of their ranks, so where all are alike each is at one half.
+        (
+            (rank() over (peers order by {{ column }}) - 1 + count(*) over (peers order by {{ column }}))
+            / (2 * count(*) over peers)
+        )::float as {{ column }}_rank,
+        {% endfor %}
+        {% for column in ["attendance_7d", "attendance_30d", "events_7d", "events_30d", "active_days_total", "new_items_14d"] %}
+        {{ steady("avg(" ~ column ~ ") over peers") }} as peer_{{ column }},
+        {% endfor %}
+        {{ steady("price / nullif(avg(price) over peers, 0)") }} as price_to_peers
+    from own
+    window peers as (partition by peer_group)
+
 )
 
-select
-    * exclude (class_ends_on),
-    {% for column in ranked %}
-    -- Ties share the middle of their ranks, so where all are alike each is at one half.
-    (
-        (rank() over (peers order by {{ column }}) - 1 + count(*) over (peers order by {{ column }}))
-        / (2 * count(*) over peers)
-    )::float as {{ column }}_rank,
-    {% endfor %}
-    {% for column in ["attendance_7d", "attendance_30d", "events_7d", "events_30d", "active_days_total", "new_items_14d"] %}
-    {{ steady("avg(" ~ column ~ ") over peers") }} as peer_{{ column }},
-    {% endfor %}
-    {{ steady("price / nullif(avg(price) over peers, 0)") }} as price_to_peers
+select * exclude (peer_group)
 from own
-window peers as (partition by day, plan, class_ends_on)
+inner join among_peers using (learner_id, day)
