@@ -47,6 +47,8 @@ def main(data: str, as_of: str | None = None) -> None:
         whole = measure([sys.executable, "-m", "learnloop", "run", data, "--home", home, "--only", "recommend", *day])
         ours = measure([sys.executable, __file__, "--home", home])
         seconds, window_days, learners = ours.output.split()
+        if not int(learners):
+            raise SystemExit("Nothing is on offer on the as-of day, so name an earlier one.")
         script = Path(__file__).with_name("recommend_peer.py")
         peer = measure([python, script, Path(home, "features"), window_days, Path(home, "peer.parquet")])
     print(f"RecTools   {float(peer.output):5.1f} CPU s  {peer.peak_gb:.1f} GB")
