@@ -15,7 +15,12 @@ from planted_habits import AS_OF, Planted, planted_tables
 from learnloop_ml.simulate.truth import Truth
 
 LEARNERS = 88_000
-TRUTH = Planted(replace(Truth(), learner_sd=1.2, session_base=-0.3, tenure_effect=-1), persistence=0.95, taste_sd=0.5)
+TRUTH = Planted(
+    replace(Truth(), learner_sd=1.2, session_base=-0.3, tenure_effect=-1),
+    persistence=0.95,
+    taste_sd=0.5,
+    appeal=(-4.15, -3.75, -2.95),
+)
 
 
 def write(folder: Path, learners: int) -> None:
