@@ -51,7 +51,7 @@ def refresh_features(
     cohorts: Sequence[str] | None = None,
     rebuild: bool = False,
 ) -> tuple[Build, set[str]]:
-    """Bring `models` up to date. Returns what was built, and for which cohorts."""
+    """Bring `models` up to date. Returns what was built, and the cohorts that were not at rest."""
     definitions = [project.version, dbt_vars(settings, snapshot, [], "") | {"as_of": None}]
     raw_files = sorted((path.name, path.stat().st_mtime_ns) for path in store.home.raw.glob("*.parquet"))
     states = {}
@@ -84,5 +84,6 @@ def refresh_features(
             total.view_columns |= build.view_columns
             total.withheld |= project.with_descendants(build.withheld)
             total.failure = total.failure or build.failure
-            built_cohorts.update(some or ())
+            if not settling or settling.intersection(wanted):
+                built_cohorts.update(some or ())
     return total, built_cohorts

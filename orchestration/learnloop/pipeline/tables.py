@@ -52,6 +52,9 @@ def step_asset(step: Step, catalogue: Catalogue) -> dg.AssetsDefinition:
             yield dg.AssetCheckResult(asset_key=table.name, check_name="is_valid", passed=True)
             yield warning_check(table.name, "is_steady", warnings[table.name])
 
+    # Dagster finds a backfill's partitions by walking from one partitioned asset to the next. Without this link it
+    # would leave out a cohort step that reads only whole tables.
+    deps = [*catalogue.reads(step), *(["int_cohort_learners"] if step.by_cohort else [])]
     checks = {
         "is_valid": "Its grain is unique and its probabilities lie between 0 and 1.",
         "is_steady": "Its scores have not drifted since the last run, and its step has no warning.",
@@ -64,7 +67,7 @@ def step_asset(step: Step, catalogue: Catalogue) -> dg.AssetsDefinition:
                 table.name,
                 description=table.description,
                 group_name=area,
-                deps=list(catalogue.reads(step)),
+                deps=deps,
                 kinds={"polars"},
             )
             for table in step.writes
