@@ -14,3 +14,14 @@
         else 'none'
     end
 {%- endmacro %}
+
+{# The terms that buy more time: not those that lie inside another. #}
+{% macro extending_terms() %}
+    select *
+    from {{ ref("contract_terms") }}
+    window earlier as (
+        partition by learner_id, spell_number order by starts_on, paid_until desc nulls first, term_number desc
+        rows between unbounded preceding and 1 preceding
+    )
+    qualify coalesce({{ or_forever("paid_until") }} > max({{ or_forever("paid_until") }}) over earlier, true)
+{% endmacro %}

@@ -33,6 +33,8 @@ CASES = [
     term("completes", "06-01", "12-12", renews=False),
     term("withdraws", "06-01", "12-31", renews=False, ended_at="12-12"),
     term("withdraws_later", "06-01", "12-31", renews=False, ended_at="12-20"),
+    term("refunded", "06-01", "12-31", ended_at="06-10"),
+    term("open_ended", "06-01", None, ended_at="08-10"),
     term("subscription", "01-31", None, billing_months=1, cancel_requested_at="04-10", ended_at="04-30"),
 ]
 
@@ -96,6 +98,12 @@ def test_a_renewal_has_no_outcome_during_its_grace_period(table, learner):
     assert table("snapshot_labels", learner)["has_not_renewed"].drop_nulls().is_empty()
 
 
+def test_stopping_early_is_churn_but_no_renewal_faced_before_others_face_theirs(table):
+    assert [table("spells", learner)["status"].item() for learner in ("refunded", "open_ended")] == ["churned"] * 2
+    assert table("renewal_decisions", "refunded")["has_renewed"].to_list() == [None]
+    assert table("renewal_decisions", "open_ended").is_empty()
+
+
 def test_a_subscription_is_split_into_terms(table):
     decisions = table("renewal_decisions", "subscription").sort("period")
     assert decisions.select("due_on", "has_renewed").rows() == [
@@ -122,7 +130,8 @@ def test_spells_equal_a_day_by_day_reading_of_random_terms(table):
     spells = table("spells").filter(pl.col("learner_id").str.starts_with("random"))
     assert sorted(spells.select("learner_id", "starts_on", "paid_until").rows()) == sorted(map(tuple, expected))
     lost = table("renewal_decisions").filter(pl.col("learner_id").str.starts_with("random"), has_renewed=False)
-    churned = spells.filter(status="churned")
+    waiting = table("renewal_decisions").filter(is_decided=False).select("learner_id", paid_until="due_on")
+    churned = spells.filter(status="churned").join(waiting, on=["learner_id", "paid_until"], how="anti")
     assert sorted(lost.select("learner_id", "due_on").rows()) == sorted(
         churned.select("learner_id", "paid_until").rows()
     )

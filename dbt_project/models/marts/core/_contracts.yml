@@ -33,7 +33,7 @@ models:
   - name: renewal_decisions
     description: >
       One row per renewing term whose end is a chance to leave. `period` counts within a clock, which restarts with each
-      spell and change of plan. The outcome is empty until the grace period has passed.
+      spell and change of plan. The outcome is empty until the grace period after the scheduled end has passed.
     config: {tags: [cohort]}
     data_tests:
       - grain: {name: renewal_decisions_grain, arguments: {columns: [learner_id, term_number]}}
@@ -69,10 +69,10 @@ unit_tests:
     given:
       - input: ref('contract_terms')
         rows:
-          - {learner_id: a, term_number: 1, plan: monthly, starts_on: 2024-01-01, paid_until: 2024-02-01, renews: true}
-          - {learner_id: a, term_number: 2, plan: monthly, starts_on: 2024-02-01, paid_until: 2024-03-01, renews: true}
-          - {learner_id: a, term_number: 3, plan: annual, starts_on: 2024-03-01, paid_until: 2025-03-01, renews: true}
-          - {learner_id: a, term_number: 4, plan: monthly, starts_on: 2024-05-01, paid_until: 2024-06-01, renews: true}
+          - {learner_id: a, term_number: 1, plan: monthly, starts_on: 2024-01-01, ends_on: 2024-02-01, paid_until: 2024-02-01, renews: true}
+          - {learner_id: a, term_number: 2, plan: monthly, starts_on: 2024-02-01, ends_on: 2024-03-01, paid_until: 2024-03-01, renews: true}
+          - {learner_id: a, term_number: 3, plan: annual, starts_on: 2024-03-01, ends_on: 2025-03-01, paid_until: 2025-03-01, renews: true}
+          - {learner_id: a, term_number: 4, plan: monthly, starts_on: 2024-05-01, ends_on: 2024-06-01, paid_until: 2024-06-01, renews: true}
     expect:
       rows:
         - {plan: monthly, clock_number: 1, period: 1, has_renewed: true, next_plan: monthly}

@@ -1,15 +1,4 @@
--- A term that lies inside another one buys no time, so its end is no decision.
-with extending as (
-
-    select *
-    from {{ ref("contract_terms") }}
-    window earlier as (
-        partition by learner_id, spell_number order by starts_on, paid_until desc nulls first, term_number desc
-        rows between unbounded preceding and 1 preceding
-    )
-    qualify coalesce({{ or_forever("paid_until") }} > max({{ or_forever("paid_until") }}) over earlier, true)
-
-),
+with extending as ({{ extending_terms() }}),
 
 neighbours as (
 
@@ -27,7 +16,8 @@ clocks as (
     select
         *,
         (count_if(starts_clock) over (partition by learner_id order by term_number))::integer as clock_number,
-        paid_until + {{ var("grace_days") }} < {{ as_of() }} as is_decided
+        -- A term that is stopped early waits for its scheduled end. Otherwise a young plan would show its leavers alone.
+        ends_on + {{ var("grace_days") }} < {{ as_of() }} as is_decided
     from neighbours
 
 )
@@ -47,4 +37,4 @@ select
     case when is_decided then next_plan is not null end as has_renewed,
     case when is_decided then next_plan end as next_plan
 from clocks
-where renews and paid_until is not null
+where renews and ends_on is not null

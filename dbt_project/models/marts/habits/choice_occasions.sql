@@ -106,6 +106,7 @@ renewals as (
         term_number as due_term_number
     from {{ ref("renewal_decisions") }}
     inner join {{ ref("contract_terms") }} as terms using (learner_id, term_number)
+    where is_decided
 
 ),
 

@@ -2,13 +2,8 @@
 with extending as (
 
     select terms.*, unit, term_months
-    from {{ ref("contract_terms") }} as terms
+    from ({{ extending_terms() }}) as terms
     inner join {{ ref("term_traits") }} using (learner_id, term_number)
-    window earlier as (
-        partition by learner_id, spell_number order by starts_on, paid_until desc nulls first, term_number desc
-        rows between unbounded preceding and 1 preceding
-    )
-    qualify coalesce({{ or_forever("paid_until") }} > max({{ or_forever("paid_until") }}) over earlier, true)
 
 ),
 

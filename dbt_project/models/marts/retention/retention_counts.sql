@@ -16,7 +16,6 @@ decisions as (
 
 ),
 
--- A term that is stopped early waits for its scheduled end. Otherwise a young plan would show its leavers alone.
 renewals as (
 
     select
