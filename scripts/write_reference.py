@@ -16,8 +16,8 @@ DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/write_reference.py; change the declarations and run it again. -->"
 
 SETTINGS_OPENING = """\
-Settings are read from `learnloop.toml` in the home, or from the file that `--config` names. `learnloop init DATA` drafts
-one. `--set` changes a setting for one call, and takes TOML, so text needs quotes:
+Settings are read from `learnloop.toml` in the home, or from the file that `--config` names. `learnloop init DATA`
+drafts one. `--set` changes a setting for one call, and takes TOML, so text needs quotes:
 
 ```sh
 learnloop run DATA --set features.grace_days=7 --set 'timezone="Europe/Madrid"'
@@ -37,12 +37,14 @@ pl.read_parquet(".learnloop/outputs/subscriber_risk.parquet").top_k(20, by="reve
 
 | Term | Meaning (the numbers are [settings](settings.md#features)) |
 | --- | --- |
-| As-of day | A run knows only what happened before it. By default it is the day after the newest session, launch or contract start, and never later than today. |
+| As-of day | A run knows only what happened before it. By default it is the day after the newest session, launch or \
+contract start, and never later than today. |
 | Activity | A session or a launch |
 | Visit | Activity with gaps under 30 minutes; one a day where the log has only dates |
 | Paid time | From `starts_at` to `ended_at`, or else `ends_at` |
 | Spell | Paid terms chained across overlaps, changes of plan and gaps of up to 14 days, the grace period |
-| Churn | The end of a spell, dated at the end of paid time, and undecided while the grace period runs. A term that does not renew has no grace period: it is churn if it ends early, and otherwise a completion. |
+| Churn | The end of a spell, dated at the end of paid time, and undecided while the grace period runs. A term that \
+does not renew has no grace period: it is churn if it ends early, and otherwise a completion. |
 | Period | One chance to renew a plan. A change of plan stops the old plan's clock and starts the new one's. |
 | Access | Trial or paid time; every day from sign-up where there are no contracts or `use_is_free` is set |
 | Cohort | The month of sign-up, as `YYYY-MM`; `all` pools them |

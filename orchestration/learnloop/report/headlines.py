@@ -23,11 +23,11 @@ def headlines(read: Reader) -> list[Headline]:
         count = learners.select(pl.len()).collect().item()
         found.append(Headline("Learners", f"{count:,}", "known from sign-ups and logs"))
     if (spells := read("spells")) is not None and len(states := spells.select("status").collect()["status"]):
-        undecided = (states == "undecided").sum()
+        active, undecided = (int((states == status).sum()) for status in ("active", "undecided"))
         found.append(
             Headline(
                 "Subscribers",
-                f"{(states == 'active').sum() + undecided:,}",
+                f"{active + undecided:,}",
                 f"{undecided:,} of them in their grace period",
             )
         )
