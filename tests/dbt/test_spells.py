@@ -42,8 +42,9 @@ CASES = [
 def random_terms(count):
     rng = random.Random(0)
     for learner in range(count):
-        for _ in range(rng.randint(1, 6)):
-            starts = AS_OF - timedelta(rng.randint(-10, 200))
+        # Intake would take two rows with one start for two exports of one contract.
+        for days_ago in rng.sample(range(-10, 200), rng.randint(1, 6)):
+            starts = AS_OF - timedelta(days_ago)
             length = rng.choice([0, 7, 30, 31, 90])
             yield {
                 "learner_id": f"random{learner}",

@@ -21,7 +21,8 @@ FACTORS_PER_LOG = 32
 NEGLIGIBLE = 1e-100
 """Smaller numbers are raised to this, since arithmetic on subnormal floats is very slow."""
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+# No fastmath: with it, freshly compiled and cached code round differently, so a first and a second run would disagree.
+compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @compiled

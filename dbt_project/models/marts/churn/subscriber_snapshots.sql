@@ -105,28 +105,45 @@ own as materialized (
 
 ),
 
--- Each rank sorts its input, so the other columns are joined on afterwards.
-among_peers as (
+peers as (
 
     select
-        learner_id,
-        day,
-        {% for column in ranked %}
-        -- Ties share the middle of their ranks, so where all are alike each is at one half.
-        (
-            (rank() over (peers order by {{ column }}) - 1 + count(*) over (peers order by {{ column }}))
-            / (2 * count(*) over peers)
-        )::float as {{ column }}_rank,
-        {% endfor %}
+        peer_group,
         {% for column in ["attendance_7d", "attendance_30d", "events_7d", "events_30d", "active_days_total", "new_items_14d"] %}
-        {{ steady("avg(" ~ column ~ ") over peers") }} as peer_{{ column }},
+        {{ steady("avg(" ~ column ~ ")") }} as peer_{{ column }},
         {% endfor %}
-        {{ steady("price / nullif(avg(price) over peers, 0)") }} as price_to_peers
+        avg(price) as peer_price
     from own
-    window peers as (partition by peer_group)
+    group by peer_group
 
 )
 
-select * exclude (peer_group)
+-- Ranking each distinct value once saves sorting all the rows for every column. Ties share the middle of their ranks,
+-- so where all are alike each is at one half.
+{% for column in ranked %}
+, {{ column }}_ranks as (
+
+    select
+        peer_group,
+        {{ column }} as value,
+        (sum(count(*)) over (partition by peer_group order by {{ column }}) - count(*) / 2)
+            / sum(count(*)) over (partition by peer_group) as rank
+    from own
+    group by peer_group, {{ column }}
+
+)
+{% endfor %}
+
+select
+    own.* exclude (peer_group),
+    {% for column in ranked %}
+    {{ column }}_ranks.rank::float as {{ column }}_rank,
+    {% endfor %}
+    peers.* exclude (peer_group, peer_price),
+    {{ steady("price / nullif(peer_price, 0)") }} as price_to_peers
 from own
-inner join among_peers using (learner_id, day)
+inner join peers on own.peer_group = peers.peer_group
+{% for column in ranked %}
+left join {{ column }}_ranks
+    on own.peer_group = {{ column }}_ranks.peer_group and own.{{ column }} is not distinct from {{ column }}_ranks.value
+{% endfor %}
