@@ -18,8 +18,9 @@ UNSEEN = 2
 NODES = np.linspace(-4.2, 4.2, 128)
 NODE_SHARES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
-# Not full fastmath: a product may overflow, and must then give a likelihood of zero.
-vectorised = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+# Not full fastmath: a product may overflow, and must then give a likelihood of zero. Inlining makes fresh and
+# cached code round alike.
+vectorised = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy", inline="always")
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,11 @@ FACTORS_PER_LOG = 32
 NEGLIGIBLE = 1e-100
 """Smaller numbers are raised to this, since arithmetic on subnormal floats is very slow."""
 
-# No fastmath: with it, freshly compiled and cached code round differently, so a first and a second run would disagree.
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+# Without inlining, a fresh compilation and a cached one run differently optimised copies of a helper, which round
+# differently, and a first and a second run would disagree.
+compiled = njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}, inline="always"
+)
 
 
 @compiled
