@@ -74,7 +74,7 @@ def build_features(
     A failure in a core model withholds them all, and one in an area's model withholds that area's and their dependants.
     """
     with store.home.scratch() as scratch, scratch_database(store.home, scratch) as (db, database):
-        db.execute(f"set global memory_limit = '{_memory_gb(db, snapshot, settings)}GB'")
+        db.execute(f"set global memory_limit = '{_memory_gb(settings)}GB'")
         views = _bind_inputs(db, project, store, models, cohorts)
         outcome = invoke(
             ["build", "--select", *models, *views, *BUILD_FLAGS],
@@ -106,12 +106,10 @@ def build_features(
         return build
 
 
-def _memory_gb(db: duckdb.DuckDBPyConnection, snapshot: Snapshot, settings: Settings) -> float:
-    """Left alone, DuckDB fills most of the machine's memory before it spills."""
+def _memory_gb(settings: Settings) -> float:
+    """A limit near what a build needs makes DuckDB partition its joins, which is slower and saves no memory."""
     machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
-    threads = db.sql("select current_setting('threads')").fetchall()[0][0]
-    wanted = 1 + 0.2 * threads + 8e-8 * sum(snapshot.rows.values())
-    return settings.operations.memory_gb or round(min(wanted, machine / 2), 2)
+    return settings.operations.memory_gb or round(machine / 2, 2)
 
 
 def _assess(project: Project, results: Sequence[Any], models: Collection[str]) -> Build:

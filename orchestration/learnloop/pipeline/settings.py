@@ -21,7 +21,7 @@ class OperationsSettings(Section):
     drift_limit: float = Field(0.25, gt=0)
     """Warn when the population stability index of a score or a feature passes this."""
     memory_gb: float | None = Field(None, gt=0)
-    """What DuckDB may hold in a feature build before it spills to disk. By default it follows the size of the logs."""
+    """What DuckDB may hold in a feature build before it spills to disk. By default, half the machine's memory."""
     host: str = "127.0.0.1"
     """The address on which `learnloop cluster` serves, and at which workers and links find MLflow."""
     mlflow_port: int | None = Field(None, ge=1, le=65535)
