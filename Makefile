@@ -8,8 +8,9 @@ setup: $(UV)
 demo: setup
 	.venv/bin/learnloop demo
 
+# Two workers, each with spinning thread pools, would fight over two cores.
 test: setup
-	.venv/bin/pytest -n 2 --dist loadgroup
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n 2 --dist loadgroup
 
 lint: setup
 	.venv/bin/ruff check .
