@@ -13,8 +13,8 @@ import numba
 import numpy as np
 import polars as pl
 from harness import best_seconds, measure, peer_python
+from planted_visits import draw_histories
 
-from learnloop_ml.timing.draw import draw_histories
 from learnloop_ml.timing.hawkes import Hawkes
 from learnloop_ml.timing.histories import EventLog, Histories
 from learnloop_ml.timing.settings import TimingSettings

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from dagster import DagsterEventType, DagsterInstance
 
-from learnloop.servers.launch import reach_services
+from learnloop.servers.services import reach_services
 from scripts.checks import differences, free_port, learnloop, serving, tables, wait_for, write_data
 
 AREA = "retention"

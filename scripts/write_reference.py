@@ -8,8 +8,8 @@ from pathlib import Path
 import yaml
 
 from learnloop.assets import steps_by_area
-from learnloop.features.project import PROJECT_DIR
 from learnloop.settings import list_settings
+from learnloop.shipped import DBT_PROJECT
 from learnloop.steps import Step
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -76,7 +76,7 @@ def settings_page() -> list[str]:
 
 
 def dbt_models(folder: str) -> list[dict]:
-    files = sorted((PROJECT_DIR / "models" / "marts" / folder).glob("*.yml"))
+    files = sorted((DBT_PROJECT / "models" / "marts" / folder).glob("*.yml"))
     return [model for file in files for model in yaml.safe_load(file.read_text()).get("models", [])]
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from learnloop import AREAS
 from learnloop.errors import UserError
 from learnloop.files import replacing
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.erasures import read_erasures
 from learnloop.intake.load import load_raw_tables
@@ -48,9 +49,7 @@ def run_backtest(
     """Run as of each of `days`, or else of `runs` days that lie `every` days apart, before the newest data."""
     settings = home.settings(overrides, config)
     own = Home(home.backtests / datetime.now(UTC).strftime("%Y-%m-%d_%H%M%S_%f"))
-    own.remember(
-        data, config or home.record().config or (home.default_config if home.default_config.exists() else None)
-    )
+    own.remember(data, home.chosen_config(config or home.record().config))
     read_erasures(home).save(own)
     if home.dbt.exists():
         shutil.copytree(home.dbt, own.dbt)
@@ -79,7 +78,7 @@ def run_backtest(
     with replacing(own.root / "results.parquet") as draft:
         results.write_parquet(draft)
     outcomes = own.outputs / "risk_outcomes.parquet"
-    return Backtest(own.root, results, pl.read_parquet(outcomes, glob=False) if outcomes.exists() else None)
+    return Backtest(own.root, results, scan(outcomes).collect() if outcomes.exists() else None)
 
 
 def _row(day: date, status: Status) -> dict[str, object]:

@@ -11,6 +11,8 @@ from learnloop_ml.core.report import Report
 
 COLOURS = ["#2563a8", "#e07b27", "#2e9470", "#b8467c", "#7a63b8", "#b39b1e", "#4aa9c9", "#8a5a44"]
 BASELINE_COLOUR = "#8b949e"
+BASELINE_LINE = {"color": BASELINE_COLOUR, "dash": "dot"}
+WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
 STYLE = go.layout.Template(
     data={"heatmap": [{"colorscale": "Blues"}], "bar": [{"insidetextfont": {"color": "white"}}]},
@@ -57,6 +59,10 @@ def add_band(target: go.Figure, x: list, lower: list, upper: list, colour: str =
     target.add_trace(outline.update(fill="toself", fillcolor=colour, opacity=0.18, showlegend=False), **where)
 
 
+def error_bars(centre: pl.Series, lower: pl.Series, upper: pl.Series, **style: float) -> dict[str, object]:
+    return {"array": (upper - centre).to_list(), "arrayminus": (centre - lower).to_list(), "thickness": 1, **style}
+
+
 def words(name: str) -> str:
     return name.replace("_", " ")
 
@@ -86,6 +92,6 @@ def calibration_chart(bins: pl.DataFrame, title: str) -> Chart:
     drawn = figure("predicted", "observed").update_layout(
         showlegend=False, xaxis_tickformat=".0%", yaxis_tickformat=".0%"
     )
-    drawn.add_scatter(x=[0, top], y=[0, top], mode="lines", line={"color": BASELINE_COLOUR, "dash": "dot"})
+    drawn.add_scatter(x=[0, top], y=[0, top], mode="lines", line=BASELINE_LINE)
     drawn.add_scatter(x=bins["predicted"].to_list(), y=bins["observed"].to_list(), marker_color=COLOURS[0])
     return Chart(title, "Points on the dotted line mean that the probabilities came true as often as stated.", drawn)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from learnloop import AREAS
 from learnloop.errors import UserError
+from learnloop.terminal import show
 
 
 def day(text: str) -> date:
@@ -99,7 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status: int = import_module(f"learnloop.commands.{options.command}").main(options)
     except (UserError, OSError) as error:
-        print(f"learnloop: {error}", file=sys.stderr)
+        show(f"learnloop: {error}".split("\n"), sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,5 +1,6 @@
 """Scratch DuckDB databases. No database outlives its step, so a reader never blocks a build."""
 
+import glob
 from pathlib import Path
 
 import duckdb
@@ -15,8 +16,8 @@ def identifier(name: str) -> str:
 
 def parquet(*paths: Path) -> str:
     """SQL that reads the files as one table."""
-    # The brackets keep a folder such as `data [old]` from being taken for a pattern.
-    names = ", ".join(literal("".join(f"[{char}]" if char in "[*?" else char for char in str(path))) for path in paths)
+    # A folder such as `data [old]` must not be taken for a pattern.
+    names = ", ".join(literal(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{names}], hive_partitioning = false, union_by_name = true)"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,9 @@ class HomeRecord(BaseModel):
 class Home:
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root or os.environ.get("LEARNLOOP_HOME") or ".learnloop").expanduser().resolve()
+        # Dagster and MLflow put the path into a database's URL as it is, and would write somewhere else.
+        if sign := re.search(r"\?|%[0-9a-fA-F]{2}", str(self.root)):
+            raise UserError(f"The path of a home cannot contain {sign[0]}, so choose another than {self.root}.")
         self.raw = self.root / "raw"
         self.features = self.root / "features"
         self.outputs = self.root / "outputs"
@@ -41,6 +45,7 @@ class Home:
         self.history = self.root / "history"
         self.backtests = self.root / "backtests"
         self.mail = self.root / "mail"
+        self.outbox = self.mail / "outbox"
         self.logs = self.root / "logs"
         self.report = self.root / "report.html"
         self.default_config = self.root / "learnloop.toml"
@@ -67,6 +72,10 @@ class Home:
         if (data := self.record().data) is None:
             raise UserError(f"{self.root} has no data yet, so start with `learnloop run DATA` or `learnloop demo`.")
         return data
+
+    def chosen_config(self, named: Path | None) -> Path | None:
+        """The file that is named, or else the home's own if it has one."""
+        return named or (self.default_config if self.default_config.exists() else None)
 
     def settings(self, overrides: Iterable[str] = (), config: Path | None = None) -> Settings:
         """Read `config`, or else the file that the last run used."""

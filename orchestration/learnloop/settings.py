@@ -8,9 +8,10 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from learnloop.errors import UserError
+from learnloop.features.settings import FeatureSettings
 from learnloop.intake.settings import IntakeSettings, TableMapping, Zone
 from learnloop.pipeline.settings import OperationsSettings
 from learnloop_ml.churn.settings import ChurnSettings
@@ -21,25 +22,6 @@ from learnloop_ml.recommend.settings import RecommendSettings
 from learnloop_ml.retention.settings import RetentionSettings
 from learnloop_ml.segments.settings import SegmentsSettings
 from learnloop_ml.timing.settings import TimingSettings
-
-
-class FeatureSettings(Section):
-    """The definitions behind the feature tables."""
-
-    grace_days: int = Field(14, ge=0)
-    """A new term that starts within this many days of the end of paid time continues the spell."""
-    visit_gap_minutes: int = Field(30, ge=1)
-    """A pause of this length starts a new visit."""
-    stock_half_life_days: float = Field(14, ge=7, le=365)
-    """Each active day adds 1 to the usage stock, which halves in this many days."""
-    use_is_free: bool = False
-    """Learners have access every day from sign-up, with or without a contract."""
-    min_age: int = 2
-    """A lower age at sign-up is implausible, and becomes unknown."""
-    max_age: int = 100
-    """A higher age at sign-up is implausible, and becomes unknown."""
-    snapshot_weeks: int = Field(78, ge=1)
-    """How many weekly snapshots of the past the risk models learn from."""
 
 
 class Settings(Section):

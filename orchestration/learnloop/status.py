@@ -44,6 +44,8 @@ class Status(BaseModel):
     state: Literal["ran", "skipped", "failed"] = "ran"
     reason: str = ""
     as_of: date | None = None
+    stamp: str | None = None
+    """That of the tables that it worked on."""
     started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0
     absent: dict[str, str] = {}
@@ -58,6 +60,10 @@ class Status(BaseModel):
     trained_as_of: date | None = None
     """The as-of day of the model in service, which may be older than this run."""
     run_url: str | None = None
+
+    def describes(self, as_of: date | None, stamp: str | None) -> bool:
+        """False for what is left from another day, other data or other definitions."""
+        return self.as_of == as_of and self.stamp in (None, stamp)
 
     def save(self, home: Home) -> None:
         write_text(home.status / f"{self.name}.json", self.model_dump_json())

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from learnloop.charts import Chart
+from learnloop.frames import scan
 from learnloop.intake.snapshot import Snapshot
 from learnloop.service import Service
 from learnloop.settings import Settings
@@ -47,7 +48,7 @@ class Inputs(Mapping[str, pl.LazyFrame]):
         self._require(name)
         if not (files := self.store.files(name, self.cohorts)):
             raise NotEnoughData(absence_reason(self.store.home, name))
-        return pl.scan_parquet(files, glob=False, hive_partitioning=False).sort(grain)
+        return scan(*files).sort(grain)
 
     def __contains__(self, name: object) -> bool:
         """False for a table that the data could not support."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-
-import polars as pl
+from typing import Self
 
 from learnloop.errors import UserError
 from learnloop.files import move_into_place, write_text
+from learnloop.frames import scan
 from learnloop.home import Home
 
 
@@ -16,6 +16,11 @@ class Store:
     def __init__(self, home: Home, stamp: str) -> None:
         self.home = home
         self.stamp = stamp
+
+    @classmethod
+    def last_built(cls, home: Home) -> Self:
+        """The tables of the last run that got as far as the learners, whatever settings it had."""
+        return cls(home, cls(home, "")._read_stamp("learners", None).partition("\n")[0])
 
     def path(self, name: str, cohort: str | None = None, is_output: bool = False) -> Path:
         if cohort:
@@ -59,7 +64,7 @@ class Store:
         return True
 
     def cohorts(self) -> list[str]:
-        return sorted(pl.read_parquet(self.files("learners"), columns=["cohort"])["cohort"].unique())
+        return sorted(scan(*self.files("learners")).select("cohort").unique().collect()["cohort"])
 
     def files(self, name: str, cohorts: Iterable[str] | None = None) -> list[Path]:
         """The table's files, for all cohorts unless some are named. Refuses any that is behind the logs."""

@@ -4,7 +4,7 @@ import polars as pl
 
 from learnloop import assets
 from learnloop.cli import main
-from learnloop.mail.ledger import open_ledger, outbox_folder
+from learnloop.mail.ledger import open_ledger
 from learnloop.monitoring.outcomes import archive_risks
 from learnloop.status import Status
 from tests.operations.toys import SCORES, constant_fit, everyone, files_with, step
@@ -34,8 +34,8 @@ def test_a_backtest_touches_nothing_else_and_an_erasure_reaches_it_and_all_the_r
     archive_risks(home, days[0], {"reengagement": ann})
     with open_ledger(home) as ledger:
         ledger.claim(ann, days[0])
-    outbox_folder(home).mkdir()
-    ann.write_csv(outbox_folder(home) / "plan.csv")
+    home.outbox.mkdir()
+    ann.write_csv(home.outbox / "plan.csv")
     (home.root / "scratch" / "killed").mkdir()
     ann.write_csv(home.root / "scratch" / "killed" / "rows.csv")
     ann.write_csv(home.outputs / ".half.parquet.0.draft")

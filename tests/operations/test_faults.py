@@ -10,7 +10,7 @@ import pytest
 from learnloop.errors import UserError
 from learnloop.home import FORMAT_VERSION, Home
 from learnloop.pipeline.instance import open_instance
-from learnloop.upkeep import prune
+from learnloop.upkeep.pruning import prune
 from tests.operations.toys import SCORES, constant_fit, everyone, files_with, step
 
 
@@ -87,6 +87,12 @@ with home.scratch() as scratch, replacing(home.outputs / "table.parquet") as dra
         prune(home, "")
         assert [path for path in in_use.parent.iterdir() if path.is_dir()] == [in_use]
     assert [path.name for path in home.outputs.iterdir()] == ["table.parquet"]
+
+
+@pytest.mark.parametrize("name", ["why?", "my%20school"])
+def test_a_home_whose_databases_would_land_elsewhere_is_refused(tmp_path, name):
+    with pytest.raises(UserError, match="cannot contain"):
+        Home(tmp_path / name)
 
 
 def test_a_newer_home_is_refused(tmp_path):

@@ -51,8 +51,8 @@ def test_a_later_run_rebuilds_only_touched_cohorts_and_equals_a_build_from_nothi
 
 
 def test_an_areas_failed_dbt_test_withholds_that_area_alone(run_steps, toy_home, tmp_path, monkeypatch):
-    folder = shutil.copytree(project.PROJECT_DIR, tmp_path / "dbt_project")
-    monkeypatch.setattr(project, "PROJECT_DIR", folder)
+    folder = shutil.copytree(project.DBT_PROJECT, tmp_path / "dbt_project")
+    monkeypatch.setattr(project, "DBT_PROJECT", folder)
     area = folder / "models" / "marts" / "habits"
     cohort_model = (
         "{{ config(tags=['cohort']) }} select learner_id, cohort, %s from {{ ref('int_cohort_learners') }} %s"

@@ -19,7 +19,7 @@ from learnloop.errors import UserError
 from learnloop.home import Home
 from learnloop.mail.compose import compose
 from learnloop.mail.deliver import send_due
-from learnloop.mail.ledger import erase, open_ledger, outbox_folder
+from learnloop.mail.ledger import erase, open_ledger
 from learnloop_ml.outreach.settings import OutreachSettings
 
 pytestmark = pytest.mark.xdist_group("outreach")
@@ -153,7 +153,7 @@ def test_send_without_a_server_says_so(planned, capsys):
 
 
 def test_the_csv_holds_no_formula(planned):
-    with (outbox_folder(planned) / "messages.csv").open(encoding="utf-8-sig", newline="") as file:
+    with (planned.outbox / "messages.csv").open(encoding="utf-8-sig", newline="") as file:
         assert {row["recipient"] for row in csv.DictReader(file)} == {"one@example.com", "'=two@example.com"}
 
 

@@ -11,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from learnloop.cli import main
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.schema import TABLES
 from learnloop_ml.simulate.business import simulate
@@ -28,7 +29,7 @@ def assert_same_outputs(first, second):
     assert names == others >= CONTRACT_OUTPUTS
     differences = {}
     for name in sorted(names - ABOUT_WHOLE_FILES):
-        left, right = (pl.read_parquet(home.outputs / f"{name}.parquet") for home in (first, second))
+        left, right = (scan(home.outputs / f"{name}.parquet").collect() for home in (first, second))
         try:
             assert_frame_equal(left, right, rel_tol=1e-6, abs_tol=1e-9)
         except AssertionError as difference:
@@ -61,7 +62,7 @@ def test_as_of_on_the_whole_logs_equals_a_run_on_logs_cut_at_that_day(business, 
 
 
 def test_a_second_run_in_another_process_agrees(simulated_home, tmp_path):
-    home = Home(tmp_path / "home")
+    home = Home(tmp_path / "l'école [old] 100% #2" / "year=2024")
     shutil.copytree(simulated_home.dbt, home.dbt)
     command = ["run", simulated_home.data(), "--home", home.root, "--as-of", str(AS_OF)]
     environment = os.environ | {"TZ": "Pacific/Auckland"}
@@ -84,6 +85,20 @@ def test_explain_tells_one_subscribers_story(simulated_home, read_table, capsys)
     assert all(
         part in story for part in ["Paid from", "Type", "leaving within 30 days", "Best time", first["reason"].item()]
     )
+
+
+def test_a_later_run_with_other_settings_hides_the_old_results_and_can_be_explained(simulated_home, tmp_path, capsys):
+    home = Home(shutil.copytree(simulated_home.root, tmp_path / "home", ignore=shutil.ignore_patterns("mlflow")))
+    run = ["run", str(home.data()), "--home", str(home.root), "--as-of", str(AS_OF), "--only", "features"]
+    assert main(run) == 0
+    assert "Renewal risk" in home.report.read_text()
+    assert main([*run, "--set", "features.grace_days=7"]) == 0
+    assert "Renewal risk" not in home.report.read_text()
+
+    capsys.readouterr()
+    assert main(["explain", "L0001", "--home", str(home.root)]) == 0
+    story = capsys.readouterr().out
+    assert "Signed up" in story and "Recommendations" not in story
 
 
 @pytest.mark.parametrize(

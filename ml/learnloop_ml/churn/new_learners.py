@@ -16,6 +16,7 @@ from learnloop_ml.churn.sequences import DAYS, NETWORKS, Network, Sequences
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Report, Tables
+from learnloop_ml.core.samples import at_most
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ def labelled_rows(tables: Tables, max_learners: int, seed: int) -> tuple[pl.Data
     labels = tables["new_learner_labels"].drop_nulls("has_churned").collect()
     if labels.is_empty():
         raise NotEnoughData("it needs sessions or launches, and a learner who signed up 14 days ago or more")
-    labels = labels.sample(max_learners, seed=seed) if len(labels) > max_learners else labels
-    labels = labels.select(
+    labels = at_most(labels, max_learners, seed).select(
         "learner_id", happened="has_churned", outcome="learner_id", opens_on="signed_up_on", closes_on="signed_up_on"
     )
     types: list[str] = []

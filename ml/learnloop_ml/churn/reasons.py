@@ -5,6 +5,7 @@ import polars as pl
 
 from learnloop_ml.churn.scorers import Trees
 from learnloop_ml.churn.themes import Theme, themes_of
+from learnloop_ml.core.samples import at_most
 
 BASE_RATE_REASON = "The base rate, as the past cannot yet tell learners apart"
 NO_REASON = "Nothing stands out"
@@ -34,7 +35,7 @@ def reasons_in_words(trees: Trees, rows: pl.DataFrame, is_high: np.ndarray) -> p
 
 def drivers(trees: Trees, rows: pl.DataFrame) -> pl.DataFrame:
     """Each theme's mean absolute contribution, in log-odds, the largest first."""
-    themes, pushes = _by_theme(trees, rows.sample(min(len(rows), DRIVER_ROWS), seed=0))
+    themes, pushes = _by_theme(trees, at_most(rows, DRIVER_ROWS, seed=0))
     return pl.DataFrame({"driver": list(themes), "effect": np.abs(pushes).mean(axis=0)}).sort(
         "effect", "driver", descending=True
     )

@@ -15,6 +15,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from learnloop_ml.churn.encoding import Encoding, Scaling
+from learnloop_ml.core.boosting import REPEATABLE
 from learnloop_ml.core.calibration import log_odds
 
 
@@ -89,23 +90,14 @@ class Trees:
     @classmethod
     def fit(cls, rows: pl.DataFrame, features: Sequence[str], seed: int, shape: dict[str, Any]) -> Self:
         encoding = Encoding.fit(rows, features)
-        parameters = {
-            "objective": "binary",
-            "max_bin": 63,
-            "min_data_in_leaf": 5,
-            "max_cat_to_onehot": 8,
-            "seed": seed,
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbose": -1,
-        }
+        parameters = {"objective": "binary", "max_bin": 63, "min_data_in_leaf": 5, "max_cat_to_onehot": 8, "seed": seed}
         data = lightgbm.Dataset(
             encoding.codes(rows),
             rows["happened"].to_numpy(),
             weight=rows["weight"].to_numpy(),
             categorical_feature=[encoding.names.index(name) for name in encoding.levels],
         )
-        return cls(encoding, lightgbm.train(parameters | shape, data))
+        return cls(encoding, lightgbm.train(REPEATABLE | parameters | shape, data))
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
         return log_odds(np.clip(self.booster.predict(self.encoding.codes(rows)), 1e-4, 1 - 1e-4))

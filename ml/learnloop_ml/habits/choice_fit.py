@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.errors import if_supported
 from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.habits.choice import ChoiceEquation, count_shares, on_menu, read_occasions
@@ -29,14 +29,9 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
     cut = occasions["closes_on"].sort()[len(occasions) * 4 // 5] if len(occasions) else as_of
     judged = sample_learners(occasions, TRIAL_OCCASIONS, seed)
     earlier = judged.filter(pl.col("closes_on") <= cut)
-
-    def fit_trial() -> ChoiceEquation | None:
-        try:
-            return ChoiceEquation.fit(earlier, offers)
-        except NotEnoughData:
-            return None
-
-    equation, trial = side_by_side(lambda: ChoiceEquation.fit(occasions, offers), fit_trial)
+    equation, trial = side_by_side(
+        lambda: ChoiceEquation.fit(occasions, offers), lambda: if_supported(ChoiceEquation.fit, earlier, offers)
+    )
     assert equation
     report = Report(
         equation,

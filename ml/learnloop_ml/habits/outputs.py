@@ -1,13 +1,32 @@
 """The equations as tables."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 
 import polars as pl
 
+from learnloop_ml.core.report import Tables
 from learnloop_ml.habits.choice import ChoiceEquation
 from learnloop_ml.habits.daily import DailyEquation
+from learnloop_ml.habits.usage import UsageModel
 
 Equations = Mapping[str, DailyEquation | ChoiceEquation]
+
+
+def habit_tables(
+    usage: UsageModel | None, choice: ChoiceEquation | None, tables: Tables, as_of: date
+) -> dict[str, pl.DataFrame]:
+    """The curves, the parameters and each learner's state, from whichever equations the data supports."""
+    equations: Equations = {**(usage.equations() if usage else {}), **({"contract": choice} if choice else {})}
+    return {
+        "habit_curves": curve_table(equations),
+        "habit_parameters": parameter_table(equations, usage.formation if usage else {}),
+        "learner_habits": learner_table(
+            tables["learners"].select("learner_id").collect(),
+            tables["usage_habits"].collect() if usage else None,
+            choice.predict(tables, as_of)["plan_choices"] if choice else None,
+        ),
+    }
 
 
 def curve_table(equations: Equations) -> pl.DataFrame:
@@ -48,26 +67,3 @@ def learner_table(learners: pl.DataFrame, usage: pl.DataFrame | None, choices: p
             table = table.join(part, "learner_id", "left", maintain_order="left")
     blank = pl.DataFrame(schema={"learner_id": pl.String, **schema, "plan_probabilities": plans})
     return pl.concat([blank, table], how="diagonal_relaxed")
-
-
-def study_table(tables: Mapping[str, pl.LazyFrame]) -> pl.DataFrame:
-    """The headline figures of the descriptive study, from those of its tables that exist."""
-    learners, days = pl.col("learners"), pl.col("days")
-    is_buyer, used = pl.col("plan").is_not_null(), learners * pl.col("mean_active_days")
-    figures = {
-        "study_learners": {"learners": pl.len()},
-        "trial_usage_by_plan": {
-            "finished_trials": learners.sum(),
-            "share_subscribed": learners.filter(is_buyer).sum() / learners.sum(),
-            "trial_days_of_subscribers": used.filter(is_buyer).sum() / learners.filter(is_buyer).sum(),
-            "trial_days_of_others": used.filter(~is_buyer).sum() / learners.filter(~is_buyer).sum(),
-        },
-        "trial_day_correlations": {
-            "next_day_correlation": pl.col("correlation").filter(pl.col("other_day") == pl.col("trial_day") + 1).mean()
-        },
-        "contract_attendance": {"attendance_under_contract": (days * pl.col("attendance")).sum() / days.sum()},
-    }
-    parts = [
-        tables[name].select(**values).cast(pl.Float64).collect() for name, values in figures.items() if name in tables
-    ]
-    return pl.concat(part.unpivot(variable_name="measure") for part in parts).filter(pl.col("value").is_finite())

@@ -6,9 +6,10 @@ from functools import partial
 
 import polars as pl
 
-from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.errors import if_supported
 from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.samples import at_most
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.outputs import curve_table, term_notes
@@ -43,10 +44,7 @@ def fit_usage(
     earlier = judged.filter(pl.col("day") < cut)
 
     def optional(rows: pl.DataFrame, outcome: str) -> DailyEquation | None:
-        try:
-            return DailyEquation.fit(rows, outcome, daily_inputs(days))
-        except NotEnoughData:
-            return None
+        return if_supported(DailyEquation.fit, rows, outcome, daily_inputs(days))
 
     session, trial, early, game, completion, trial_completion = side_by_side(
         partial(DailyEquation.fit, days, "is_active", daily_inputs(days)),
@@ -93,7 +91,7 @@ def _judged(report: Report, model: UsageModel, trial: UsageModel, days: pl.DataF
     days = days.with_columns(HAS_SESSION)
 
     def with_regression(base: UsageModel, rows: pl.DataFrame) -> UsageModel:
-        rows = rows.sample(min(len(rows), BASELINE_DAYS), seed=seed)
+        rows = at_most(rows, BASELINE_DAYS, seed)
         return replace(base, regression=Regression.fit(rows, "has_session", base.session.layout))
 
     earlier = days.filter(pl.col("day") < cut)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import lightgbm as lgb
 import numpy as np
 
+from learnloop_ml.core.boosting import REPEATABLE
 from learnloop_ml.recommend.candidates import LIST_LENGTH, Candidates, own_list
 from learnloop_ml.recommend.metrics import hits
 from learnloop_ml.recommend.products import NO_ITEM
@@ -102,7 +103,7 @@ class Examples:
 
     def __init__(self, windows: list[Window], seed: int) -> None:
         self.features = list(windows[0].candidates.features)
-        self._shared = {"verbose": -1, "max_bin": 31, "deterministic": True, "force_col_wise": True, "seed": seed}
+        self._shared = REPEATABLE | {"max_bin": 31, "seed": seed}
         matrices, labels, sizes = [], [], []
         for window in windows:
             launched = hits(window.candidates.items, window.wanted)

@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Candidate, Report, Tables
+from learnloop_ml.core.samples import at_most
 from learnloop_ml.segments.clustering import Clustering
 from learnloop_ml.segments.naming import TypeName, matched_names, name_types
 from learnloop_ml.segments.settings import SegmentsSettings
@@ -109,11 +110,9 @@ class TypeModel:
 
 def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previous: TypeModel | None = None) -> Report:
     """Types that match those of `previous` keep their names."""
-    learner_ids = _typeable(tables)["learner_id"]
+    learner_ids = at_most(_typeable(tables), settings.max_learners, seed)["learner_id"]
     if len(learner_ids) < MIN_LEARNERS:
         raise NotEnoughData(f"it needs sessions or launches, and {MIN_LEARNERS} learners whose first 14 days are over")
-    if len(learner_ids) > settings.max_learners:
-        learner_ids = learner_ids.sample(settings.max_learners, seed=seed)
     fortnight = Fortnight(tables["new_learner_days"], learner_ids)
     series = _informative(fortnight)
     shapes = list(fortnight.shapes(series))

@@ -9,11 +9,12 @@ import polars as pl
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from learnloop_ml.core.boosting import REPEATABLE
 from learnloop_ml.core.calibration import Calibration, log_odds
 
 LABEL = "is_active_7d"
 NOT_FEATURES = ("learner_id", "day", "days_to_return", LABEL)
-TREES = {
+TREES = REPEATABLE | {
     "objective": "binary",
     "learning_rate": 0.08,
     "num_leaves": 12,
@@ -22,10 +23,7 @@ TREES = {
     "lambda_l2": 50,
     "max_bin": 63,
     "feature_fraction": 0.5,
-    "deterministic": True,
-    "force_col_wise": True,
     "num_threads": 1,
-    "verbose": -1,
 }
 ROUNDS = 120
 CALENDARS = (("days_to_paid_until", "tenure_days"), ("program_trend_7d", "program_trend_3d"))

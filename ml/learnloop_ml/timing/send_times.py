@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 
 from learnloop_ml.core.errors import DidNotConverge, NotEnoughData
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.samples import at_most
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.slots import NEVER, Crowd, Smoothing, Visits, slot_probabilities, timed_visits
 
@@ -65,7 +66,7 @@ class Window:
     def cut(cls, visits: pl.DataFrame, day: date, days: int, slots: int, most: int, seed: int) -> Self | None:
         known = visits.filter(pl.col("day") < day).select("learner_id").unique(maintain_order=True)
         later = visits.filter(pl.col("day").is_between(day, day + timedelta(days), "left"))
-        judged = _sample(known.join(later, on="learner_id", how="semi", maintain_order="left"), most, seed)
+        judged = at_most(known.join(later, on="learner_id", how="semi", maintain_order="left"), most, seed)
         if judged.is_empty():
             return None
         slot = pl.col("weekday").cast(pl.Int64) * slots + pl.col("hour") // (24 // slots)
@@ -89,7 +90,7 @@ class Window:
 def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> Report:
     """Reads `visits`; the model also reads `learners`."""
     timed, slots = timed_visits(tables["visits"]), settings.slots_per_day
-    learners = _sample(timed.select("learner_id").unique(maintain_order=True).collect(), MOST_LEARNERS, seed)
+    learners = at_most(timed.select("learner_id").unique(maintain_order=True).collect(), MOST_LEARNERS, seed)
     if learners.is_empty():
         raise NotEnoughData("it needs sessions or launches with clock times, not dates alone")
     visits = timed.join(learners.lazy(), on="learner_id", how="semi", maintain_order="left").collect()
@@ -178,7 +179,3 @@ def _tuned(start: Smoothing, free: list[str], windows: Sequence[Window]) -> Smoo
     if not result.success:
         raise DidNotConverge(f"the send times: {result.message}")
     return moved(result.x)
-
-
-def _sample(rows: pl.DataFrame, most: int, seed: int) -> pl.DataFrame:
-    return rows.sample(most, seed=seed) if len(rows) > most else rows

@@ -11,7 +11,7 @@ from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Report
 
 if TYPE_CHECKING:
-    from learnloop_ml.churn.subscribers import Question
+    from learnloop_ml.churn.questions import Question
 
 OTHER_MODELS = ["retention_snapshots", "timing_snapshots", "habit_snapshots"]
 
@@ -33,7 +33,7 @@ def _fit_new_learners(inputs: Inputs) -> Report:
 
 
 def _score_subscribers(inputs: Inputs) -> Result:
-    from learnloop_ml.churn.subscribers import subscriber_risk
+    from learnloop_ml.churn.outputs import subscriber_risk
 
     scored: dict[str, pl.DataFrame] = {}
     for question in ("renewal", "early_exit"):
@@ -52,7 +52,7 @@ def _score_subscribers(inputs: Inputs) -> Result:
 
 
 def _score_trials(inputs: Inputs) -> Result:
-    from learnloop_ml.churn.subscribers import trial_conversion
+    from learnloop_ml.churn.outputs import trial_conversion
 
     return Result({"trial_conversion": trial_conversion(inputs, inputs.as_of, inputs.predict("trial_model"))})
 

@@ -1,16 +1,14 @@
 """How habits form, and how they lead to contracts."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 from learnloop.pictures import habit_study, habits
 from learnloop.steps import Fit, Inputs, Result, Step, Table
-from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.errors import if_supported
 from learnloop_ml.core.report import Report
 
 if TYPE_CHECKING:
     from learnloop_ml.habits.choice import ChoiceEquation
-    from learnloop_ml.habits.daily import DailyEquation
     from learnloop_ml.habits.usage import UsageModel
 
 USAGE_TABLES = ["learners", "habit_days", "learner_snapshots", "choice_occasions"]
@@ -18,7 +16,7 @@ CHOICE_TABLES = ["learners", "choice_occasions", "daily_offers", "choice_states"
 
 
 def describe(inputs: Inputs) -> Result:
-    from learnloop_ml.habits.outputs import study_table
+    from learnloop_ml.habits.study import study_table
 
     study = study_table(inputs)
     return Result({"habit_study": study}, metrics=dict(study.rows()), charts=habit_study.charts(inputs))
@@ -45,29 +43,15 @@ def fit_choice(inputs: Inputs) -> Report:
 
 
 def publish(inputs: Inputs) -> Result:
-    from learnloop_ml.habits.outputs import curve_table, learner_table, parameter_table
+    from learnloop_ml.habits.outputs import habit_tables
     from learnloop_ml.habits.what_if import what_ifs
 
-    usage = choice = None
-    with suppress(NotEnoughData):
-        choice = cast("ChoiceEquation", inputs.model("plan_choice_model"))
-    try:
-        usage = cast("UsageModel", inputs.model("habit_model"))
-    except NotEnoughData:
-        if not choice:
-            raise
-    equations: dict[str, DailyEquation | ChoiceEquation] = {**usage.equations()} if usage else {}
-    if choice:
-        equations["contract"] = choice
-    tables = {
-        "habit_curves": curve_table(equations),
-        "habit_parameters": parameter_table(equations, usage.formation if usage else {}),
-        "learner_habits": learner_table(
-            inputs["learners"].select("learner_id").collect(),
-            inputs["usage_habits"].collect() if usage else None,
-            choice.predict(inputs, inputs.as_of)["plan_choices"] if choice else None,
-        ),
-    }
+    choice = cast("ChoiceEquation | None", if_supported(inputs.model, "plan_choice_model"))
+    # With neither model, the step is skipped for the reason that the first one gave.
+    usage = cast(
+        "UsageModel | None", if_supported(inputs.model, "habit_model") if choice else inputs.model("habit_model")
+    )
+    tables = habit_tables(usage, choice, inputs, inputs.as_of)
     if choice:
         settings, session = inputs.settings, usage.early if usage else None
         half_life = settings.features.stock_half_life_days

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from learnloop.mail.ledger import open_ledger, outbox_folder
+from learnloop.mail.ledger import open_ledger
 from learnloop.mail.outbox import clear_outbox, write_outbox
 from learnloop.pictures.outreach import lift_chart, plan_chart, rates_chart
 from learnloop.steps import Fit, Inputs, Result, Step, Table
@@ -40,7 +40,7 @@ def _outbox(inputs: Inputs) -> Result:
     home = inputs.store.home
     clear_outbox(home)
     messages = write_outbox(home, inputs["contact_plan"].collect(), inputs.settings.outreach)
-    folder = outbox_folder(home).relative_to(home.root)
+    folder = home.outbox.relative_to(home.root)
     return Result({"outbox": messages}, notes=[f"Previews, and a CSV for other services, are in {folder}."])
 
 

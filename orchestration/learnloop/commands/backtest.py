@@ -6,6 +6,7 @@ import polars as pl
 from learnloop.backtest import run_backtest
 from learnloop.errors import UserError
 from learnloop.home import Home
+from learnloop.terminal import show
 
 
 def main(options: Namespace) -> int:
@@ -30,7 +31,6 @@ def main(options: Namespace) -> int:
         print(fits.select("step", "as_of", "trained_as_of", "winner", "metric", "score", "baseline_score"))
         if backtest.outcomes is not None:
             print(f"\n{backtest.outcomes.drop('known_on', 'brier', 'calibration_error')}")
-    for failure in failures.to_dicts():
-        print(f"{failure['step']} failed as of {failure['as_of']}: {failure['reason']}")
+    show(f"{row['step']} failed as of {row['as_of']}: {row['reason']}" for row in failures.to_dicts())
     print(f"\nResults: {backtest.folder}")
     return int(not failures.is_empty())

@@ -11,6 +11,7 @@ from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import survey
 from learnloop.intake.support import log_spans, supported_models
 from learnloop.intake.tables import Builder, Loaded
+from learnloop.terminal import show
 
 MOST_FILES_SHOWN = 8
 CONVENTIONS = {"dmy": "day-first dates", "mdy": "month-first dates", ",": "decimal commas"}
@@ -20,8 +21,7 @@ def main(options: Namespace) -> int:
     """Read everything as a run would, and keep nothing. The status is 1 if a run would stop."""
     home = Home(options.home)
     data = Data(options.data, home.root)
-    config = options.config or (home.default_config if home.default_config.exists() else None)
-    settings, erasures = home.settings(options.overrides, config), read_erasures(home)
+    settings, erasures = home.settings(options.overrides, home.chosen_config(options.config)), read_erasures(home)
     tables, problems = {}, []
     with home.scratch() as parts, home.scratch() as raw:
         builder = Builder(data, settings, parts, raw)
@@ -30,7 +30,7 @@ def main(options: Namespace) -> int:
                 tables[table.name] = loaded = builder.build(table, erasures, Loaded())
                 if table.name == "erasures":
                     erasures = with_requests(erasures, raw / "erasures.parquet")
-                _show(_describe(table.name, loaded, builder))
+                show(_describe(table.name, loaded, builder))
                 builder.refuse_rejections(table, loaded)
             except UserError as error:
                 problems.append(str(error))
@@ -38,10 +38,10 @@ def main(options: Namespace) -> int:
             raise UserError("\nlearnloop: ".join(problems))
         used = {part.account.file.partition("/")[0] for loaded in tables.values() for part in loaded.files}
         if unused := [entry.name for entry in data.entries() if entry.name not in used]:
-            _show(iter([f"Not read: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}", ""]))
+            show([f"Not read: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}", ""])
         refuse_without_logs(data, tables)
         refuse_changed_ids({name: raw / f"{name}.parquet" for name in TABLES}, tables, raw)
-        _show(_prospects(raw, builder))
+        show(_prospects(raw, builder))
     return 0
 
 
@@ -61,8 +61,7 @@ def _describe(name: str, loaded: Loaded, builder: Builder) -> Iterator[str]:
             yield f"    {count:,} rejected because {reason}, first in line {line}{value}"
         yield from (f"    {note}" for note in account.notes)
     if len(loaded.parts) > 1:
-        counts = ("read", "loaded", "duplicate", "filtered", "rejected", "conflicting")
-        yield f"  all {len(files):,} files: " + _sum({count: loaded.total(count) for count in counts})
+        yield f"  all {len(files):,} files: " + _sum(loaded.totals())
     origins = {column: origin for part in loaded.parts for column, origin in part.origins.items()}
     for column, origin in origins.items():
         sql = " ".join(origin.split())
@@ -92,9 +91,3 @@ def _prospects(raw: Path, builder: Builder) -> Iterator[str]:
     yield "Models (a run skips one that finds too few cases, and says so)"
     for model, lacks in supported_models(raw, snapshot).items():
         yield f"  no   {model} (it needs {lacks})" if lacks else f"  yes  {model}"
-
-
-def _show(lines: Iterator[str]) -> None:
-    for line in lines:
-        # A header or a file's name must not steer the terminal.
-        print("".join(char if char.isprintable() else " " for char in line))

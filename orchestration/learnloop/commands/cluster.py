@@ -1,6 +1,7 @@
 from argparse import Namespace
 
-from learnloop.servers.launch import open_home, reach_services, serve
+from learnloop.servers.launch import open_home, serve
+from learnloop.servers.services import reach_services
 
 
 def main(options: Namespace) -> int:

@@ -5,6 +5,7 @@ from learnloop.files import write_text
 from learnloop.home import Home
 from learnloop.intake.discovery import Data
 from learnloop.intake.draft import draft_settings
+from learnloop.terminal import show
 
 
 def main(options: Namespace) -> int:
@@ -17,6 +18,6 @@ def main(options: Namespace) -> int:
     if not findings:
         raise UserError(f"{data.root} has no CSV, TSV, Parquet, JSON lines or Excel file.")
     write_text(target, text)
-    print(*findings, sep="\n")
+    show(findings)
     print(f"\nWrote {target}. Look over its guesses; `learnloop check` then shows how the files are read.")
     return 0

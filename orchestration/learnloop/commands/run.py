@@ -5,13 +5,14 @@ from rich.console import Console
 from learnloop.errors import UserError
 from learnloop.home import Home
 from learnloop.report.summary import summary_lines
+from learnloop.terminal import show
 
 
 def main(options: Namespace) -> int:
     if not options.data.is_dir():
         raise UserError(f"There is no folder {options.data}.")
     home = Home(options.home)
-    home.settings(options.overrides, options.config or (home.default_config if home.default_config.exists() else None))
+    home.settings(options.overrides, home.chosen_config(options.config))
     home.remember(options.data, options.config)
 
     progress = Console(stderr=True, markup=False, highlight=False)
@@ -19,10 +20,10 @@ def main(options: Namespace) -> int:
         from learnloop.pipeline.run import run_pipeline
 
         # A terminal shows the step in hand; a log gets a line for each.
-        show = spinner.update if progress.is_terminal else progress.print
-        statuses = run_pipeline(home, options.as_of, options.only, options.overrides, show, options.retrain)
+        announce = spinner.update if progress.is_terminal else progress.print
+        statuses = run_pipeline(home, options.as_of, options.only, options.overrides, announce, options.retrain)
     for status in statuses:
         if status.name == "intake" and status.state == "failed":
             raise UserError(status.reason)
-    print("\n".join(summary_lines(home, statuses)))
+    show(summary_lines(home, statuses))
     return int(any(status.state == "failed" for status in statuses))

@@ -2,8 +2,9 @@ import os
 import socket
 from argparse import Namespace
 
-from learnloop.servers.launch import WORKER, environment, open_home, reach_services
+from learnloop.servers.launch import WORKER, environment, open_home
 from learnloop.servers.processes import Processes
+from learnloop.servers.services import reach_services
 
 
 def main(options: Namespace) -> int:

@@ -11,7 +11,7 @@ from uuid import uuid4
 import duckdb
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
-from learnloop.database import connect, literal
+from learnloop.database import connect, literal, parquet
 from learnloop.errors import UserError
 from learnloop.features.project import Project, dbt_vars, invoke
 from learnloop.home import Home
@@ -54,7 +54,7 @@ def scratch_database(home: Home, scratch: Path) -> Iterator[tuple[duckdb.DuckDBP
         try:
             db.execute("set global preserve_insertion_order = false; create schema raw")
             for table in TABLES:
-                _bind(db, f"raw.{table}", [home.raw / f"{table}.parquet"])
+                db.execute(f"create view raw.{table} as from {parquet(home.raw / f'{table}.parquet')}")
             yield db, name
         finally:
             DuckDBConnectionManager.close_all_connections()
@@ -139,12 +139,6 @@ def _assess(project: Project, results: Sequence[Any], models: Collection[str]) -
     return build
 
 
-def _bind(db: duckdb.DuckDBPyConnection, view: str, files: list[Path]) -> None:
-    db.execute(
-        f"create view {view} as from read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false)"
-    )
-
-
 def _bind_inputs(
     db: duckdb.DuckDBPyConnection,
     project: Project,
@@ -159,7 +153,7 @@ def _bind_inputs(
         for parent in set(project.parents(waiting.pop())) - seen:
             seen.add(parent)
             if project.is_published(parent):
-                _bind(db, parent, store.files(parent, cohorts))
+                db.execute(f"create view {parent} as from {parquet(*store.files(parent, cohorts))}")
             else:
                 views.add(parent)
                 waiting.append(parent)

@@ -1,6 +1,5 @@
-"""The dbt project: where it is, what it is told, and its parsed manifest."""
+"""The dbt project: what it is told, and its parsed manifest."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
@@ -15,13 +14,11 @@ from dbt.contracts.graph.manifest import Manifest
 from filelock import FileLock
 
 from learnloop import AREAS
+from learnloop.digests import digest, source_digest
 from learnloop.home import Home
 from learnloop.intake.snapshot import Snapshot
 from learnloop.settings import Settings
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the project inside the package; a checkout has it at the top.
-PROJECT_DIR = next(path for path in (_PACKAGE / "dbt_project", _PACKAGE.parents[1] / "dbt_project") if path.is_dir())
+from learnloop.shipped import DBT_PROJECT
 
 BLANK_SNAPSHOT = Snapshot(as_of=date(2024, 1, 1), fingerprint="", rows={}, supplied_columns=[], last_activity_at=None)
 
@@ -52,28 +49,18 @@ def area_of(model: Mapping[str, Any]) -> str:
 
 def invoke(arguments: Sequence[str], variables: dict[str, Any], target: Path, manifest: Any = None) -> dbtRunnerResult:
     """Call dbt in this process, which saves its start-up."""
-    places = [
-        "--project-dir",
-        PROJECT_DIR,
-        "--profiles-dir",
-        PROJECT_DIR,
-        "--target-path",
-        target,
-        "--log-path",
-        target,
-    ]
+    places = {"project-dir": DBT_PROJECT, "profiles-dir": DBT_PROJECT, "target-path": target, "log-path": target}
+    paths = [f"--{option}={path}" for option, path in places.items()]
     quiet = ["--log-level", "none", "--log-level-file", "none", "--no-send-anonymous-usage-stats"]
-    return dbtRunner(manifest).invoke([*arguments, *map(str, places), *quiet, "--vars", json.dumps(variables)])
+    return dbtRunner(manifest).invoke([*arguments, *paths, *quiet, "--vars", json.dumps(variables)])
 
 
 class Project:
     """Vars change what a model selects, never what it refers to, so one parse serves every run."""
 
     def __init__(self, home: Home) -> None:
-        digest = hashlib.sha256(f"{version('dbt-core')} {PROJECT_DIR}".encode())
-        for path in sorted([*PROJECT_DIR.rglob("*.sql"), *PROJECT_DIR.rglob("*.yml")]):
-            digest.update(path.name.encode() + path.read_bytes())
-        self.version = digest.hexdigest()[:16]
+        sources = source_digest([*DBT_PROJECT.rglob("*.sql"), *DBT_PROJECT.rglob("*.yml")])
+        self.version = digest(version("dbt-core"), DBT_PROJECT, sources)
         self._target = home.dbt / self.version
         home.dbt.mkdir(parents=True, exist_ok=True)
         with FileLock(home.dbt / "lock"):

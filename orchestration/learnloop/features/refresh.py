@@ -1,15 +1,13 @@
 """Builds only the tables and cohorts whose result could differ from what is published."""
 
-import hashlib
-import json
 from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import product
 
-import polars as pl
-
+from learnloop.digests import digest
 from learnloop.features.build import Build, build_features
 from learnloop.features.project import Project, dbt_vars
+from learnloop.frames import scan
 from learnloop.intake.snapshot import Snapshot
 from learnloop.settings import Settings
 from learnloop.store import Store
@@ -56,13 +54,13 @@ def refresh_features(
     raw_files = sorted((path.name, path.stat().st_mtime_ns) for path in store.home.raw.glob("*.parquet"))
     states = {}
     if cohorts is not None and store.is_ready(COHORT_TABLE):
-        rows = pl.read_parquet(store.files(COHORT_TABLE), glob=False).select("cohort", "fingerprint", "changes_until")
+        rows = scan(*store.files(COHORT_TABLE)).select("cohort", "fingerprint", "changes_until").collect()
         states = {cohort: state for cohort, *state in rows.iter_rows()}
     settling = settling_models(project) if states else set()
 
     def basis(model: str, cohort: str | None) -> str:
         inputs = states[cohort] if model in settling and cohort in states else [store.stamp, raw_files]
-        return hashlib.sha256(json.dumps([definitions, inputs], default=str).encode()).hexdigest()[:24]
+        return digest(definitions, inputs)
 
     calls: dict[tuple[str | None, ...], list[str]] = {}
     for group in (settling & set(models), set(models) - settling):

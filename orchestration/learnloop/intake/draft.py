@@ -19,9 +19,9 @@ from learnloop.intake.headers import plain
 from learnloop.intake.schema import TABLES, InputTable
 from learnloop.intake.settings import TableMapping
 from learnloop.settings import Setting, list_settings
+from learnloop.shipped import EXAMPLES
+from learnloop.terminal import printable
 
-_PACKAGE = Path(__file__).parents[1]
-EXAMPLES = next(path for path in (_PACKAGE / "examples", _PACKAGE.parents[1] / "examples") if path.is_dir())
 # For each example that fits any file of its kind: the pattern that it uses, and headers by which to know the file.
 KNOWN_EXPORTS = {
     "moodle": ("logs_*", {"time", "eventcontext", "eventname", "description", "origin"}),
@@ -143,5 +143,4 @@ def _toml(value: object) -> str:
 
 
 def _comment(text: str) -> str:
-    printable = "".join(char if char.isprintable() else " " for char in text)
-    return textwrap.fill(printable, 118, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
+    return textwrap.fill(printable(text), 118, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)

@@ -10,16 +10,17 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from learnloop.database import connect, parquet
+from learnloop.digests import digest
 from learnloop.errors import UserError
 from learnloop.files import replacing, write_text
 from learnloop.home import Home
 from learnloop.intake.discovery import FORMATS, Data
 from learnloop.intake.erasures import Erasures, read_erasures
+from learnloop.intake.parts import COUNTS
 from learnloop.intake.schema import LOGS, TABLES
-from learnloop.intake.tables import Builder, Loaded, digest
+from learnloop.intake.tables import Builder, Loaded
 from learnloop.settings import Settings
 
-COUNTS = ("read", "loaded", "duplicate", "filtered", "rejected", "conflicting")
 FILES_SCHEMA = pa.schema(
     {"table": pa.string(), "file": pa.string()}
     | dict.fromkeys(COUNTS, pa.int64())
@@ -73,7 +74,7 @@ def intake_notes(home: Home) -> list[str]:
     """What a user should hear about the last load."""
     notes = []
     for name, loaded in _read_manifest(home).tables.items():
-        total = {count: loaded.total(count) for count in COUNTS}
+        total = loaded.totals()
         if total["rejected"]:
             notes.append(f"{name}: {total['rejected']:,} of {total['read']:,} rows rejected (see rejected_rows).")
         if total["duplicate"]:

@@ -10,6 +10,7 @@ from learnloop.database import literal, parquet
 from learnloop.intake.erasures import Erasures
 from learnloop.intake.schema import InputTable
 
+COUNTS = ("read", "loaded", "duplicate", "filtered", "rejected", "conflicting")
 REST = "__rest"
 """A hash of the columns that are dropped, by which rows can still be compared."""
 

@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 from learnloop.intake.columns import Column, choose_columns, expected_names, is_index, mentioned, positional, sql_names
 from learnloop.intake.discovery import File
 from learnloop.intake.erasures import Erasures
-from learnloop.intake.formats import BATCH_ROWS, open_file, reading, typed_source
+from learnloop.intake.formats import open_file, reading
 from learnloop.intake.headers import plain
 from learnloop.intake.merge import join_input
 from learnloop.intake.midnights import with_dates_marked
 from learnloop.intake.parsing import Parser, register
 from learnloop.intake.parts import Account, Part, write
 from learnloop.intake.schema import InputTable
-from learnloop.intake.source import FLAW, LINE, Source
+from learnloop.intake.source import BATCH_ROWS, FLAW, LINE, Source, typed_source
 from learnloop.intake.statement import FILTERED, explaining, select_good_rows
 from learnloop.settings import Settings
 

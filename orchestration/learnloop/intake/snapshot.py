@@ -41,10 +41,14 @@ class Snapshot(BaseModel):
     def attributes(self) -> list[str]:
         return self.columns("learners", ATTRIBUTE_PREFIX)
 
+    @property
+    def logs(self) -> str:
+        return f"{self.as_of} {self.fingerprint}"
+
     def stamp(self, settings: Settings) -> str:
         """Tables with the same stamp were built from the same logs, day and definitions."""
         definitions = hashlib.sha256(settings.features.model_dump_json().encode()).hexdigest()[:12]
-        return f"{self.as_of} {self.fingerprint} {definitions}"
+        return f"{self.logs} {definitions}"
 
 
 def read_snapshot(home: Home) -> Snapshot:

@@ -14,6 +14,7 @@ LINE = "__line"
 FLAW = "__flaw"
 """Why the row could not be split into its columns, if so."""
 MAX_COLUMNS = 2000
+BATCH_ROWS = 122_880
 BLANKS = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\ufeff"
 
 
@@ -53,6 +54,28 @@ class Source:
                     is_filled = pc.or_(is_filled, column.is_valid())
                 batch = batch.filter(is_filled)
             yield batch
+
+
+def typed_source(name: str, read_as: str, schema: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]]) -> Source:
+    """Rows that have types already. Their lines are their numbers, from 1."""
+
+    def simple(kind: pa.DataType) -> pa.DataType:
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return pa.string() if kind in (pa.large_string(), pa.string_view(), pa.null()) else kind
+
+    types = [simple(kind) for kind in schema.types]
+
+    def chunks() -> Iterator[Chunk]:
+        line = 1
+        for batch in batches():
+            columns = [column.cast(kind) for column, kind in zip(batch.columns, types, strict=True)]
+            yield Chunk(columns, np.arange(line, line := line + len(batch)))
+
+    return Source(name, read_as, schema.names, types, chunks)
+
+
+def empty_source(name: str) -> Source:
+    return Source(name, "an empty file", [], [], lambda: iter(()))
 
 
 def refuse_wide(name: str, columns: int) -> None:

@@ -18,50 +18,11 @@ BAD_TIME, BAD_NUMBER, BAD_ZONE = "-infinity", math.inf, "?"
 
 MISSING = {"", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "(null)", "nil", "<na>", r"\n"}
 NO_TIME = {"0", "0.0", "0000-00-00", "0000-00-00 00:00:00", "never", "infinity"}
-BOOLEANS = {
-    **dict.fromkeys(
-        [
-            "true",
-            "t",
-            "yes",
-            "y",
-            "1",
-            "1.0",
-            "1,0",
-            "on",
-            "x",
-            "✓",
-            "✔",
-            "checked",
-            "wahr",
-            "vrai",
-            "verdadero",
-            "verdadeiro",
-            "vero",
-            "waar",
-        ],
-        1.0,
-    ),
-    **dict.fromkeys(
-        ["false", "f", "no", "n", "0", "0.0", "0,0", "off", "✗", "unchecked", "falsch", "faux", "falso", "onwaar"], 0.0
-    ),
-    **dict.fromkeys(["ja", "oui", "sí", "si", "sì", "sim"], 1.0),
-    **dict.fromkeys(["nein", "nee", "non", "não"], 0.0),
-}
-MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+YES = "true t yes y 1 1.0 1,0 on x ✓ ✔ checked wahr vrai verdadero verdadeiro vero waar ja oui sí si sì sim"
+NO = "false f no n 0 0.0 0,0 off ✗ unchecked falsch faux falso onwaar nein nee non não"
+BOOLEANS = dict.fromkeys(YES.split(), 1.0) | dict.fromkeys(NO.split(), 0.0)
+MONTH_NAMES = "january february march april may june july august september october november december"
+MONTHS = MONTH_NAMES.split()
 # CST, BST and IST each name several zones.
 OFFSET_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11}
 OFFSET_HOURS |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}

@@ -1,7 +1,6 @@
 """Builds one raw table from its files, reading only those that have changed."""
 
 import hashlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,13 +11,14 @@ import duckdb
 from pydantic import BaseModel
 
 from learnloop.database import connect, parquet
+from learnloop.digests import digest, source_digest
 from learnloop.errors import UserError
 from learnloop.intake.discovery import Data, File
 from learnloop.intake.erasures import Erasures
 from learnloop.intake.formats import reading
 from learnloop.intake.merge import merge, write_empty
 from learnloop.intake.parsing import Ambiguous
-from learnloop.intake.parts import Account, Part, scrubbed
+from learnloop.intake.parts import COUNTS, Account, Part, scrubbed
 from learnloop.intake.reader import Reader
 from learnloop.intake.schema import InputTable
 from learnloop.settings import Settings
@@ -42,8 +42,8 @@ class Loaded(BaseModel):
     def files(self) -> list[Part]:
         return self.inputs + self.parts
 
-    def total(self, count: str) -> int:
-        return sum(getattr(account, count) for account in self.accounts)
+    def totals(self) -> dict[str, int]:
+        return {count: sum(getattr(account, count) for account in self.accounts) for count in COUNTS}
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ class Builder:
         return loaded
 
     def refuse_rejections(self, table: InputTable, loaded: Loaded) -> None:
-        limits, read, rejected = self.settings.intake, loaded.total("read"), loaded.total("rejected")
+        limits, totals = self.settings.intake, loaded.totals()
+        read, rejected = totals["read"], totals["rejected"]
         # A request to be erased must not be among the few rows that may go unread.
         allowed = 0 if table.name == "erasures" else max(limits.max_rejected_rows, limits.max_rejected_share * read)
         if rejected <= allowed:
@@ -166,10 +167,6 @@ def _read_changed(
     return [parts[key] for key in files]
 
 
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]
-
-
 def _file_digest(file: File) -> str:
     with reading(file.name), file.path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
@@ -178,4 +175,4 @@ def _file_digest(file: File) -> str:
 @cache
 def _code_version() -> str:
     """Parts that other code made may differ, and DuckDB's hashes change between its versions."""
-    return digest(duckdb.__version__, [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
+    return digest(duckdb.__version__, source_digest(Path(__file__).parent.glob("*.py")))

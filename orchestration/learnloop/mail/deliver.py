@@ -14,10 +14,11 @@ import polars as pl
 from filelock import FileLock
 
 from learnloop.errors import UserError
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.snapshot import read_snapshot
 from learnloop.mail.compose import compose, planned_messages
-from learnloop.mail.ledger import Ledger, mail_folder, open_ledger
+from learnloop.mail.ledger import Ledger, open_ledger
 from learnloop.settings import Settings
 from learnloop.status import absence_reason
 from learnloop.store import Store
@@ -38,14 +39,14 @@ def send_due(home: Home, settings: Settings, now: datetime) -> Counter[str]:
     if not (plan_files := store.files("contact_plan")):
         raise UserError(f"There is no contact plan, because {absence_reason(home, 'contact_plan')}.")
     today = now.astimezone(ZoneInfo(settings.timezone)).date()
-    if stale := stale_log(pl.read_parquet(store.files("log_freshness")), today, outreach):
+    if stale := stale_log(scan(*store.files("log_freshness")).collect(), today, outreach):
         raise UserError(f"Nothing was sent, because {stale}.")
     if (today - snapshot.as_of).days >= outreach.stale_after_days:
         raise UserError(f"Nothing was sent, because the contact plan is from {snapshot.as_of}.")
 
-    plan = pl.read_parquet(plan_files).filter(pl.col("suppression").is_null())
-    addresses = pl.read_parquet(store.files("learners")).select("learner_id", recipient=RECIPIENT)
-    with open_ledger(home) as ledger, FileLock(mail_folder(home) / "send.lock"):
+    plan = scan(*plan_files).filter(pl.col("suppression").is_null()).collect()
+    addresses = scan(*store.files("learners")).select("learner_id", recipient=RECIPIENT).collect()
+    with open_ledger(home) as ledger, FileLock(home.mail / "send.lock"):
         unsent = _still_allowed(
             plan, ledger.history().join(addresses, on="learner_id"), snapshot.as_of, today, outreach
         )

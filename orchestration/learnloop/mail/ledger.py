@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import date
-from pathlib import Path
 
 import polars as pl
 
@@ -15,15 +14,6 @@ SCHEMA = """
     create table if not exists sent (
         message_id text, learner_id text, reason text, sent_on text, state text, primary key (message_id, learner_id)
     )"""
-
-
-def mail_folder(home: Home) -> Path:
-    return home.root / "mail"
-
-
-def outbox_folder(home: Home) -> Path:
-    """The previews and the CSV of the current plan."""
-    return mail_folder(home) / "outbox"
 
 
 class Ledger:
@@ -59,14 +49,14 @@ class Ledger:
 
 @contextmanager
 def open_ledger(home: Home) -> Iterator[Ledger]:
-    mail_folder(home).mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(mail_folder(home) / "ledger.sqlite", timeout=60)) as db:
+    home.mail.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(home.mail / "ledger.sqlite", timeout=60)) as db:
         db.executescript(f"pragma secure_delete = on; {SCHEMA}")
         yield Ledger(db)
 
 
 def erase(home: Home, is_erased: Callable[[str], bool]) -> None:
     """Remove learners from the ledger. The outbox goes whole; the next plan writes it again."""
-    shutil.rmtree(outbox_folder(home), ignore_errors=True)
+    shutil.rmtree(home.outbox, ignore_errors=True)
     with open_ledger(home) as ledger:
         ledger.forget(is_erased)

@@ -6,14 +6,13 @@ import polars as pl
 
 from learnloop.home import Home
 from learnloop.mail.compose import compose, planned_messages
-from learnloop.mail.ledger import outbox_folder
 from learnloop_ml.outreach.settings import OutreachSettings
 
 PREVIEWS = 20
 
 
 def clear_outbox(home: Home) -> None:
-    shutil.rmtree(outbox_folder(home), ignore_errors=True)
+    shutil.rmtree(home.outbox, ignore_errors=True)
 
 
 def write_outbox(home: Home, plan: pl.DataFrame, settings: OutreachSettings) -> pl.DataFrame:
@@ -45,6 +44,6 @@ def write_outbox(home: Home, plan: pl.DataFrame, settings: OutreachSettings) -> 
         # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
         inert = messages.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
         inert.write_csv(folder / "messages.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ", include_bom=True)
-        outbox_folder(home).parent.mkdir(exist_ok=True)
-        folder.replace(outbox_folder(home))
+        home.outbox.parent.mkdir(exist_ok=True)
+        folder.replace(home.outbox)
     return messages.drop("text", "html")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from learnloop.frames import scan
 from learnloop.steps import Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 
@@ -31,7 +32,7 @@ def score_drift(inputs: Inputs, table: Table, frame: pl.DataFrame) -> list[str]:
     last = inputs.store.path(table.name, is_output=table.is_output)
     if list(table.grain) != ["learner_id"] or not last.exists():
         return []
-    before = pl.scan_parquet(last, glob=False).select(cs.by_name(table.probabilities, require_all=False) & cs.float())
+    before = scan(last).select(cs.by_name(table.probabilities, require_all=False) & cs.float())
     return [
         f"{table.name}.{old.name} has drifted since the last run, with a stability index of {index:.2f}."
         for old in before.collect()
@@ -62,10 +63,6 @@ FEATURE_DRIFT = Step(
     "watch_features",
     "Drift in the features",
     ["learner_snapshots"],
-    [
-        Table(
-            "feature_drift", "How far each recent-use feature of active learners has moved in four weeks.", ["feature"]
-        )
-    ],
+    [Table("feature_drift", "How far each recent-use feature of active learners moved in four weeks.", ["feature"])],
     _feature_drift,
 )

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import Snapshot
@@ -28,7 +29,7 @@ def log_warnings(home: Home, log: str, snapshot: Snapshot, settings: Settings) -
 
     days = [moment.is_between(midnight(back + 1), midnight(back), "left").sum() for back in range(0, 29, 7)]
     newest, last_day, *earlier = (
-        pl.scan_parquet(home.raw / f"{log}.parquet", glob=False)
+        scan(home.raw / f"{log}.parquet")
         .filter(moment < midnight(0))
         .select(moment.max(), *(rows.alias(str(week)) for week, rows in enumerate(days)))
         .collect()

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
-from learnloop import charts
 from learnloop.files import replacing
+from learnloop.frames import scan
 from learnloop.home import Home
+from learnloop.pictures.monitoring import outcomes_chart
 from learnloop.steps import Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 
@@ -57,7 +58,7 @@ def outcomes(inputs: Mapping[str, pl.LazyFrame], risk: str, day: date, published
 def _score(inputs: Inputs, risk: str, day: date, path: Path) -> dict[str, float | None]:
     from learnloop_ml.core.metrics import log_loss, probability_metrics
 
-    published = pl.scan_parquet(path, glob=False).select("learner_id", risk)
+    published = scan(path).select("learner_id", risk)
     rows = outcomes(inputs, risk, day, published).sort("learner_id").select("happened", risk).drop_nulls().collect()
     if rows.is_empty():
         return {"learners": 0}
@@ -70,7 +71,7 @@ def _score(inputs: Inputs, risk: str, day: date, path: Path) -> dict[str, float 
 def _score_history(inputs: Inputs) -> Result:
     history = inputs.store.home.history
     ledger = history / "scores.parquet"
-    scores = pl.read_parquet(ledger, glob=False).to_dicts() if ledger.exists() else []
+    scores = scan(ledger).collect().to_dicts() if ledger.exists() else []
     waits = {"reengagement": 7, "new_learner_risk": 13, "subscriber_risk": 30 + inputs.settings.features.grace_days}
     settled = []
     for path in sorted(path for name in RISKS for path in (history / name).glob("[0-9]*.parquet")):
@@ -97,29 +98,12 @@ def _score_history(inputs: Inputs) -> Result:
     return Result(
         {"risk_outcomes": table},
         metrics={f"{row['risk']}_log_loss": row["log_loss"] for row in latest.to_dicts()},
-        charts=[_chart(table)],
+        charts=[outcomes_chart(table)],
         warnings=[
             f"{row['risk']}, as published on {row['published_on']}, did worse than one rate for everyone."
             for row in lost.filter(pl.col("learners") >= 200).to_dicts()
         ],
     )
-
-
-def _chart(table: pl.DataFrame) -> charts.Chart:
-    figure = charts.figure("day of publication", "share of learners").update_layout(yaxis_tickformat=".0%")
-    for colour, ((risk,), rows) in zip(charts.COLOURS, table.group_by("risk", maintain_order=True), strict=False):
-        for column, dash, symbol in (("observed", "solid", "circle"), ("predicted", "dot", "circle-open")):
-            figure.add_scatter(
-                x=rows["published_on"].to_list(),
-                y=rows[column].to_list(),
-                mode="lines+markers",
-                name=risk,
-                showlegend=column == "observed",
-                line={"color": colour, "dash": dash},
-                marker_symbol=symbol,
-            )
-    reading = "Dotted lines show the mean risk published on each day, and solid ones how often it came true."
-    return charts.Chart("Published risks and what happened", reading, figure)
 
 
 RISK_OUTCOMES = Step(

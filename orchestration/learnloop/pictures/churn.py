@@ -4,14 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from learnloop.charts import (
-    BASELINE_COLOUR,
-    Chart,
-    calibration_chart,
-    figure,
-    label,
-    words,
-)
+from learnloop.charts import BASELINE_LINE, Chart, calibration_chart, figure, label, words
 from learnloop_ml.core.report import Report
 
 MAX_PLANS = 12
@@ -60,7 +53,7 @@ def _ladder(scores: pl.DataFrame, report: Report) -> Chart:
     drawn = figure("days observed", "AUC").update_layout(height=460)
     scores = scores.filter(pl.col("model") != "base_rate")
     for (name,), days in scores.group_by("model", maintain_order=True):
-        line = {"color": BASELINE_COLOUR, "dash": "dot"} if name == report.baseline else {}
+        line = BASELINE_LINE if name == report.baseline else {}
         drawn.add_scatter(
             x=days["days_observed"].to_list(),
             y=days["auc"].to_list(),
@@ -76,6 +69,6 @@ def _type_accuracy(accuracy: pl.DataFrame) -> Chart:
     drawn = figure("days observed", "type guessed right").update_layout(yaxis_tickformat=".0%", yaxis_range=[0, 1.02])
     days = accuracy["days_observed"].to_list()
     drawn.add_scatter(x=days, y=accuracy["accuracy"].to_list(), name="attention weights")
-    line = {"color": BASELINE_COLOUR, "dash": "dot"}
-    drawn.add_scatter(x=days, y=accuracy["commonest_share"].to_list(), name="commonest type", mode="lines", line=line)
+    commonest = accuracy["commonest_share"].to_list()
+    drawn.add_scatter(x=days, y=commonest, name="commonest type", mode="lines", line=BASELINE_LINE)
     return Chart("How early the type shows", "The gap between the lines is what the first days reveal.", drawn)

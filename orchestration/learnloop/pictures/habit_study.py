@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from learnloop.charts import BASELINE_COLOUR, COLOURS, Chart, figure, label
-from learnloop.pictures.habits import WEEKDAYS
+from learnloop.charts import BASELINE_COLOUR, COLOURS, WEEKDAYS, Chart, figure, label
 from learnloop_ml.core.report import Tables
 
 MOST_GROUPS, FEWEST_LEARNERS = 7, 10

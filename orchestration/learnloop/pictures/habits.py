@@ -6,7 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 import polars as pl
 
-from learnloop.charts import COLOURS, Chart, add_band, figure, label, words
+from learnloop.charts import COLOURS, WEEKDAYS, Chart, add_band, error_bars, figure, label, words
 from learnloop_ml.core.report import Report
 
 TITLES = {
@@ -23,7 +23,6 @@ TITLES = {
     "calendar_short": "Calendar, short run",
 }
 LOG_SCALED = ("streak", "recency", "lifetime")
-WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
 
 def usage_charts(report: Report) -> list[Chart]:
@@ -61,7 +60,7 @@ def _add_curve(drawn: go.Figure, name: str, curve: pl.DataFrame, **where: int) -
         x = [date.fromisoformat(day) for day in curve["label"]]
     elif name == "weekday" or curve["label"].count():
         x = WEEKDAYS if name == "weekday" else [label(level) for level in curve["label"]]
-        bars = {"array": (curve["upper"] - curve["effect"]).to_list(), "thickness": 1, "width": 0}
+        bars = error_bars(curve["effect"], curve["lower"], curve["upper"], width=0)
         drawn.add_scatter(x=x, y=effect, mode="markers", marker_color=COLOURS[0], error_y=bars, name="", **where)
         drawn.update_xaxes(
             type="category",
@@ -85,7 +84,7 @@ def what_if_chart(scenarios: pl.DataFrame) -> Chart:
             for scenario, change in rows.select("scenario", "change").rows()
         ]
         estimate = rows["relative_change"]
-        bars = {"array": list(rows["upper"] - estimate), "arrayminus": list(estimate - rows["lower"]), "thickness": 1}
+        bars = error_bars(estimate, rows["lower"], rows["upper"])
         drawn.add_bar(x=list(estimate), y=names, orientation="h", name=measure, error_x=bars)
     reading = "How last year's sales would have changed, by the model and not by any experiment."
     return Chart("What if", reading, drawn.update_layout(height=120 + 28 * len(overall)))

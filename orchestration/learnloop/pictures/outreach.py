@@ -1,6 +1,8 @@
+"""Charts of the contact plan and of the campaign's results."""
+
 import polars as pl
 
-from learnloop.charts import BASELINE_COLOUR, Chart, figure, words
+from learnloop.charts import BASELINE_COLOUR, Chart, error_bars, figure, words
 
 
 def plan_chart(plan: pl.DataFrame) -> Chart:
@@ -17,26 +19,22 @@ def plan_chart(plan: pl.DataFrame) -> Chart:
     )
 
 
-def _error_bars(rows: pl.DataFrame, centre: pl.Expr, scale: pl.Expr | float = 1) -> dict[str, list[float]]:
-    bars = rows.select(array=(pl.col("upper") - centre) / scale, arrayminus=(centre - pl.col("lower")) / scale)
-    return bars.to_dict(as_series=False)
-
-
 def rates_chart(rates: pl.DataFrame) -> Chart:
     names = [words(name).removesuffix(" rate") for name in rates["measure"]]
     drawn = figure().update_layout(yaxis_tickformat=".0%")
-    drawn.add_bar(x=names, y=rates["rate"].to_list(), error_y=_error_bars(rates, pl.col("rate")), name="ours")
+    bars = error_bars(rates["rate"], rates["lower"], rates["upper"])
+    drawn.add_bar(x=names, y=rates["rate"].to_list(), error_y=bars, name="ours")
     drawn.add_bar(x=names, y=rates["benchmark"].to_list(), name="industry median", marker_color=BASELINE_COLOUR)
     return Chart("Opens and clicks", "A rate is above the median for education if its whole interval is.", drawn)
 
 
 def lift_chart(lifts: pl.DataFrame) -> Chart:
-    lifts = lifts.filter(pl.col("holdout") > 0)
+    lifts = lifts.filter(pl.col("holdout") > 0).with_columns(pl.col("lift", "lower", "upper") / pl.col("holdout"))
     drawn = figure("change against the hold-out").update_layout(height=220, xaxis_tickformat="+.0%")
     drawn.add_scatter(
-        x=(lifts["lift"] / lifts["holdout"]).to_list(),
+        x=lifts["lift"].to_list(),
         y=[words(name) for name in lifts["measure"]],
-        error_x=_error_bars(lifts, pl.col("lift"), pl.col("holdout")),
+        error_x=error_bars(lifts["lift"], lifts["lower"], lifts["upper"]),
         mode="markers",
         marker_size=11,
     ).add_vline(0, line_color=BASELINE_COLOUR)

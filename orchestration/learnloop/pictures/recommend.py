@@ -5,7 +5,18 @@ from dataclasses import replace
 import plotly.graph_objects as go
 import polars as pl
 
-from learnloop.charts import BASELINE_COLOUR, COLOURS, Chart, add_band, candidates_chart, figure, label, words
+from learnloop.charts import (
+    BASELINE_COLOUR,
+    BASELINE_LINE,
+    COLOURS,
+    Chart,
+    add_band,
+    candidates_chart,
+    error_bars,
+    figure,
+    label,
+    words,
+)
 from learnloop_ml.core.report import Report
 
 GROUP_COLOURS = dict(zip(["popularity", "content", "collaborative"], COLOURS, strict=False))
@@ -28,7 +39,7 @@ def fit_charts(report: Report) -> list[Chart]:
 
 def _lift(lift: pl.DataFrame, baseline: str) -> Chart:
     drawn = figure("recommendations per learner", "times the best popularity scorer").update_xaxes(dtick=1)
-    drawn.add_hline(y=1, line={"color": BASELINE_COLOUR, "dash": "dot"})
+    drawn.add_hline(y=1, line=BASELINE_LINE)
     # Precision is the consumed count over the length of the list, so their lifts are equal.
     lines = {"ndcg": "NDCG", "recall": "recall", "precision": "precision, consumed"}
     for (metric, name), colour in zip(lines.items(), COLOURS, strict=False):
@@ -51,10 +62,7 @@ def _ablation(ablation: pl.DataFrame) -> Chart:
         y=ablation["group"].to_list(),
         orientation="h",
         marker_color=[GROUP_COLOURS[group] for group in ablation["group"]],
-        error_x={
-            "array": (ablation["upper"] - ablation["ndcg_lost"]).to_list(),
-            "arrayminus": (ablation["ndcg_lost"] - ablation["lower"]).to_list(),
-        },
+        error_x=error_bars(ablation["ndcg_lost"], ablation["lower"], ablation["upper"]),
     )
     return Chart(
         "What each group of scorers adds",

@@ -5,7 +5,18 @@ from collections.abc import Mapping
 import plotly.graph_objects as go
 import polars as pl
 
-from learnloop.charts import BASELINE_COLOUR, COLOURS, Chart, add_band, candidates_chart, figure, label, words
+from learnloop.charts import (
+    BASELINE_COLOUR,
+    BASELINE_LINE,
+    COLOURS,
+    Chart,
+    add_band,
+    candidates_chart,
+    error_bars,
+    figure,
+    label,
+    words,
+)
 from learnloop_ml.core.report import Report
 
 MOST_PLANS = 12
@@ -82,8 +93,7 @@ def _add_curves(drawn: go.Figure, rows: pl.DataFrame) -> None:
     for (name, is_selected), own in rows.group_by("model", "is_selected", maintain_order=True):
         period, survival, lower, upper = (own[each].to_list() for each in ("period", "survival", "lower", "upper"))
         if name == "kaplan_meier":
-            bars = {"array": (own["upper"] - own["survival"]).to_list(), "thickness": 1, "width": 0}
-            bars["arrayminus"] = (own["survival"] - own["lower"]).to_list()
+            bars = error_bars(own["survival"], own["lower"], own["upper"], width=0)
             marker = {"color": COLOURS[0], "size": 5}
             drawn.add_scatter(x=period, y=survival, name="observed", mode="markers", marker=marker, error_y=bars)
         elif is_selected:
@@ -124,7 +134,7 @@ def _regressions(rows: pl.DataFrame) -> Chart:
         )
     period, observed = own["period"].to_list(), own["observed"].to_list()
     drawn.add_scatter(x=period, y=observed, name="observed", mode="markers", marker_color=COLOURS[0], showlegend=False)
-    drawn.add_vline(own.filter("is_fitted").height - 0.5, line={"color": BASELINE_COLOUR, "dash": "dot"})
+    drawn.add_vline(own.filter("is_fitted").height - 0.5, line=BASELINE_LINE)
     reading = "Every line was fitted to the points left of the dotted one; a high R² there need not carry to the right."
     return Chart(f"Regressions as forecasts of {rows['plan'][0]}", reading, drawn)
 
@@ -156,7 +166,7 @@ def _subscribers(forecast: pl.DataFrame, today: int) -> Chart:
 
 def _revenue(forecast: pl.DataFrame) -> Chart:
     middle, lower, upper = (forecast[f"revenue{end}"] for end in ("", "_lower", "_upper"))
-    bars = {"array": (upper - middle).to_list(), "arrayminus": (middle - lower).to_list(), "thickness": 1}
+    bars = error_bars(middle, lower, upper)
     drawn = figure("month from", "revenue").add_bar(x=forecast["month"].to_list(), y=middle.to_list(), error_y=bars)
     return Chart(
         "Revenue from today's subscribers", "Each bar is a month's expected renewal payments, with its interval.", drawn

@@ -1,9 +1,16 @@
 """Charts of who will come back, and when."""
 
-from learnloop.charts import BASELINE_COLOUR, Chart, calibration_chart, candidates_chart, figure, words
+from learnloop.charts import (
+    BASELINE_COLOUR,
+    BASELINE_LINE,
+    WEEKDAYS,
+    Chart,
+    calibration_chart,
+    candidates_chart,
+    figure,
+    words,
+)
 from learnloop_ml.core.report import Report
-
-WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
 
 def process_charts(report: Report) -> list[Chart]:
@@ -14,7 +21,7 @@ def process_charts(report: Report) -> list[Chart]:
     for name in shares.columns[1:]:
         colour = BASELINE_COLOUR if name == report.baseline else None
         drawn.add_scatter(x=shares["expected"].to_list(), y=shares[name].to_list(), name=words(name), line_color=colour)
-    drawn.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"color": BASELINE_COLOUR, "dash": "dot"})
+    drawn.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line=BASELINE_LINE)
     reading = (
         "A model that captures the gaps between visits follows the dotted line; above it, short gaps are too many."
     )
@@ -54,7 +61,7 @@ def _memory_chart(report: Report) -> Chart:
         y=[report.score(report.baseline)] * len(days),
         name=words(str(report.baseline)),
         mode="lines",
-        line={"color": BASELINE_COLOUR, "dash": "dot"},
+        line=BASELINE_LINE,
     )
     reading = "A longer memory γ helps while the curves rise; above the dotted line, personal times beat one for all."
     return Chart("How long past visits stay useful", reading, drawn)

@@ -5,15 +5,15 @@ from contextlib import suppress
 from typing import Any
 
 import dagster as dg
-import polars as pl
 from filelock import Timeout
 
 from learnloop.features.refresh import COHORT_TABLE
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.pipeline.graph import REPORT, Graph
 from learnloop.pipeline.raw import listing, listing_file
 from learnloop.pipeline.recovery import UNFINISHED, close_killed_commands, remaining_assets
-from learnloop.pipeline.workspace import COHORT, PARTITION_TAGS, ROUTE, WHOLE_RUN, range_tags, sync_cohorts
+from learnloop.pipeline.workspace import COHORT, PARTITION_TAGS, ROUTE, WHOLE_RUN, Workspace, range_tags, sync_cohorts
 
 # An export that is still being written must not be read.
 QUIET_SECONDS = 60
@@ -56,7 +56,7 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         if (data := home.record().data) is None or _is_busy(context.instance, home):
             return dg.SkipReason("The home has no data yet, or a run is going.")
         if (table := home.features / f"{COHORT_TABLE}.parquet").exists():
-            sync_cohorts(context.instance, pl.read_parquet(table, glob=False)["cohort"])
+            sync_cohorts(context.instance, scan(table).collect()["cohort"])
         digest, changed_at = listing(data, home)
         if listing_file(home).exists() and listing_file(home).read_text() == digest:
             return dg.SkipReason("The files have not changed since they were read.")
@@ -76,7 +76,9 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         if run.tags.get("dagster/will_retry") == "true":
             return dg.SkipReason("The last run is about to be retried.")
         context.update_cursor(run.run_id)
-        remaining = remaining_assets(instance, run.run_id, graph, home) if run.is_failure else set()
+        config = dict[str, Any](run.run_config).get("resources", {}).get("workspace", {}).get("config", {})
+        workspace = Workspace(root=str(home.root), overrides=config.get("overrides", []))
+        remaining = remaining_assets(instance, run.run_id, graph, workspace) if run.is_failure else set()
         steps = sorted(instance.get_run_step_stats(run.run_id), key=lambda step: step.end_time or 0)
         if (run.job_name == finish.name and not steps) or (not remaining and steps and steps[-1].step_key == "report"):
             return dg.SkipReason("The last run ended with the report, or could not start.")

@@ -45,7 +45,6 @@ def _layer(project: Project, name: str, by_cohort: bool = False, **selection: An
     def work(context: dg.AssetExecutionContext, workspace: Workspace, status: Status) -> Iterator[Any]:
         models = [model for model in project.build_order if dg.AssetKey(model) in context.selected_asset_keys]
         store, snapshot, settings = workspace.open()
-        status.as_of = snapshot.as_of
         cohorts = cohorts_to_build(context, store) if by_cohort else None
         # A run of checks alone has to build what they test.
         tested = {key.asset_key.path[-1] for key in context.selected_asset_check_keys} - set(models)
@@ -82,7 +81,7 @@ def _layer(project: Project, name: str, by_cohort: bool = False, **selection: An
         **selection,
     )
     def layer(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
-        yield from tracked(workspace.home(), name, LAYERS[name], "features", lambda s: work(context, workspace, s))
+        yield from tracked(workspace, name, LAYERS[name], "features", lambda s: work(context, workspace, s))
 
     return layer
 

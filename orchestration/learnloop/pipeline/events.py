@@ -10,21 +10,23 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from learnloop.errors import UserError
-from learnloop.home import Home
-from learnloop.pipeline.workspace import last_as_of
+from learnloop.frames import scan
+from learnloop.pipeline.workspace import Workspace
 from learnloop.status import Status, recording
 from learnloop.store import Store
 
 
-def tracked(home: Home, name: str, title: str, area: str, work: Callable[[Status], Iterator[Any]]) -> Iterator[Any]:
+def tracked(
+    workspace: Workspace, name: str, title: str, area: str, work: Callable[[Status], Iterator[Any]]
+) -> Iterator[Any]:
     """Do a step's work, save its status, and pass on its events.
 
     An error's message may quote a learner, and Dagster's log is never erased. So only the status gets the message.
     """
-    events, failure = [], None
+    home, events, failure = workspace.home(), [], None
     try:
         with recording(home, name, title, area) as status:
-            status.as_of = last_as_of(home)
+            status.as_of, status.stamp = workspace.state()
             for event in work(status):
                 events.append(event)
     except (Exception, pl.exceptions.PanicException) as error:
@@ -65,7 +67,7 @@ def table_events(
     rows = {path.stem: pq.read_metadata(path).num_rows for path in files}
     whole = dict(facts)
     if files:
-        whole |= schema_metadata(pl.read_parquet_schema(files[0]))
+        whole |= schema_metadata(scan(files[0]).collect_schema())
         every_file = files[0].parent.glob("[0-9]*.parquet") if cohorts else files
         whole["dagster/row_count"] = sum(rows.get(path.stem) or pq.read_metadata(path).num_rows for path in every_file)
     launched_for = context.partition_keys if cohorts else []

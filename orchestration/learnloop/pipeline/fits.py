@@ -18,7 +18,6 @@ def fit_asset(fit: Fit, catalogue: Catalogue) -> dg.AssetsDefinition:
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
         with workspace.home().lock(f"fit-{fit.name}"):
             trainer = catalogue.trainer(fit, workspace)
-            status.as_of = trainer.inputs.as_of
             if trainer.champion and not workspace.retrain:
                 trainer.carry_over(status)
             else:
@@ -42,6 +41,6 @@ def fit_asset(fit: Fit, catalogue: Catalogue) -> dg.AssetsDefinition:
         check_specs=[dg.AssetCheckSpec("beats_baseline", asset=fit.name, description="On days that it had not seen.")],
     )
     def asset(workspace: Workspace) -> Iterator[Any]:
-        yield from tracked(workspace.home(), fit.name, fit.title, area, lambda status: work(workspace, status))
+        yield from tracked(workspace, fit.name, fit.title, area, lambda status: work(workspace, status))
 
     return asset

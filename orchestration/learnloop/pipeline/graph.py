@@ -16,7 +16,7 @@ from learnloop.pipeline.dbt_models import LAYERS, dbt_layers
 from learnloop.pipeline.events import tracked
 from learnloop.pipeline.fits import fit_asset
 from learnloop.pipeline.tables import step_asset
-from learnloop.pipeline.workspace import Workspace, last_as_of
+from learnloop.pipeline.workspace import Workspace
 from learnloop.report.page import write_report
 from learnloop.status import Status
 from learnloop.steps import Fit
@@ -71,7 +71,7 @@ def _report(others: Sequence[dg.AssetsDefinition]) -> dg.AssetsDefinition:
     last = sorted({key for asset in others for key in asset.keys} - read)
 
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
-        if last_as_of(workspace.home()) is None:
+        if status.as_of is None:
             status.state, status.reason = "skipped", "no input has been read yet"
             yield dg.MaterializeResult(metadata={"skipped": status.reason})
             return
@@ -88,6 +88,6 @@ def _report(others: Sequence[dg.AssetsDefinition]) -> dg.AssetsDefinition:
         deps=last,
     )
     def report(workspace: Workspace) -> Iterator[Any]:
-        yield from tracked(workspace.home(), "report", REPORT_TITLE, "report", lambda status: work(workspace, status))
+        yield from tracked(workspace, "report", REPORT_TITLE, "report", lambda status: work(workspace, status))
 
     return report

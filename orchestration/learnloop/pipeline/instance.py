@@ -9,7 +9,7 @@ import dagster as dg
 from learnloop.files import write_text
 from learnloop.home import Home
 from learnloop.pipeline.workspace import WHOLE_RUN
-from learnloop.servers.launch import POSTGRES_URL
+from learnloop.servers.services import POSTGRES_URL
 from learnloop.settings import Settings
 
 

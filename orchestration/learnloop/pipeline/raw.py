@@ -1,16 +1,16 @@
 """The raw tables as assets. Every whole run starts here, so this is also where the home is cleaned."""
 
-import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
-import polars as pl
 
+from learnloop.digests import digest
 from learnloop.errors import UserError
 from learnloop.files import write_text
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.load import intake_notes, load_raw_tables
 from learnloop.intake.schema import TABLES
@@ -19,7 +19,8 @@ from learnloop.monitoring.logs import log_warnings
 from learnloop.pipeline.events import schema_metadata, tracked, warning_check
 from learnloop.pipeline.workspace import ROUTE, Workspace
 from learnloop.status import Status
-from learnloop.upkeep import HISTORY_DAYS, erase, prune
+from learnloop.upkeep.erasure import erase
+from learnloop.upkeep.pruning import HISTORY_DAYS, prune
 
 TITLE = "Reading the files"
 ACTIVITY = ("sessions", "launches")
@@ -34,7 +35,7 @@ def listing(data: Path, home: Home) -> tuple[str, float]:
     paths = [*data.glob("[!.]*"), *data.glob("[!.]*/**/[!.]*")]
     inputs = [path for path in paths if data.is_relative_to(home.root) or not path.is_relative_to(home.root)]
     files = sorted((str(path), path.stat().st_size, path.stat().st_mtime) for path in inputs if path.is_file())
-    return hashlib.sha256(repr(files).encode()).hexdigest(), max((file[2] for file in files), default=0)
+    return digest(files), max((file[2] for file in files), default=0)
 
 
 def listing_file(home: Home) -> Path:
@@ -56,14 +57,15 @@ def raw_tables(dbt_version: str) -> dg.AssetsDefinition:
                 raise
             erase(home)
             snapshot = take_snapshot(home, settings, fingerprint, workspace.requested_day())
-        status.as_of, status.metrics, status.notes = snapshot.as_of, dict(snapshot.rows), intake_notes(home)
+        status.as_of, status.stamp = workspace.state()
+        status.metrics, status.notes = dict(snapshot.rows), intake_notes(home)
         for name, rows in snapshot.rows.items():
             facts: dict[str, Any] = {
                 "as_of": str(snapshot.as_of),
                 "fingerprint": fingerprint,
                 "dagster/row_count": rows,
             }
-            columns = pl.read_parquet_schema(home.raw / f"{name}.parquet")
+            columns = scan(home.raw / f"{name}.parquet").collect_schema()
             yield dg.MaterializeResult(asset_key=["raw", name], metadata=facts | schema_metadata(columns))
         for log in ACTIVITY:
             for check, warnings in log_warnings(home, log, snapshot, settings).items():
@@ -93,6 +95,6 @@ def raw_tables(dbt_version: str) -> dg.AssetsDefinition:
         long_ago = dg.RunsFilter(updated_before=datetime.now(UTC) - timedelta(HISTORY_DAYS))
         for run in context.instance.get_runs(long_ago, limit=50):
             context.instance.delete_run(run.run_id)
-        yield from tracked(workspace.home(), "intake", TITLE, "intake", lambda status: work(workspace, status))
+        yield from tracked(workspace, "intake", TITLE, "intake", lambda status: work(workspace, status))
 
     return intake

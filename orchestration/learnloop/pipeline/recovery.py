@@ -7,9 +7,8 @@ from graphlib import TopologicalSorter
 import dagster as dg
 from dagster import DagsterEventType as Event
 
-from learnloop.home import Home
 from learnloop.pipeline.graph import REPORT, Graph
-from learnloop.pipeline.workspace import ROUTE, last_as_of
+from learnloop.pipeline.workspace import ROUTE, Workspace
 from learnloop.status import read_status
 
 COMMAND_LINE = {ROUTE: "command line", "dagster/max_retries": "0"}
@@ -17,7 +16,7 @@ UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", 
 
 
 def remaining_assets(
-    instance: dg.DagsterInstance, run_id: str, graph: Graph, home: Home, wanted: Collection[dg.AssetKey] = ()
+    instance: dg.DagsterInstance, run_id: str, graph: Graph, workspace: Workspace, wanted: Collection[dg.AssetKey] = ()
 ) -> set[dg.AssetKey]:
     """What a run planned, or is `wanted` beside that, and can still be made. The rest gets a status that says why."""
 
@@ -29,12 +28,13 @@ def remaining_assets(
     failed = {str(event.step_key) for event in events(Event.STEP_START, Event.STEP_FAILURE)}
     failed -= {event.step_key for event in events(Event.STEP_SUCCESS)}
     errors = {event.step_key: event.step_failure_data.error for event in events(Event.STEP_FAILURE)}
-    as_of = last_as_of(home)
+    home, (as_of, stamp) = workspace.home(), workspace.state()
     for name in failed:
         status, started = read_status(home, name), instance.get_run_stats(run_id).start_time or 0
         if not status or status.state != "failed" or status.started_at.timestamp() < started:
             reason = error.message.strip() if (error := errors.get(name)) else "Its process was killed."
-            graph.blank_status(name).model_copy(update={"state": "failed", "reason": reason, "as_of": as_of}).save(home)
+            failure = {"state": "failed", "reason": reason, "as_of": as_of, "stamp": stamp}
+            graph.blank_status(name).model_copy(update=failure).save(home)
 
     causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
@@ -46,8 +46,8 @@ def remaining_assets(
     for name, cause in {graph.step_of[key]: cause for key, cause in causes.items()}.items():
         if name not in spoken_for:
             last = read_status(home, name)
-            status = last if last and last.as_of == as_of else graph.blank_status(name)
-            status.as_of = as_of
+            status = last if last and last.describes(as_of, stamp) else graph.blank_status(name)
+            status.as_of, status.stamp = as_of, stamp
             status.state, status.blocked_by, status.started_at, status.seconds = "skipped", cause, datetime.now(UTC), 0
             status.reason = f'it needs "{graph.blank_status(cause).title}", which failed'
             status.save(home)

@@ -65,7 +65,7 @@ def run_pipeline(
                 raise KeyboardInterrupt
             if not (result.success or result.get_failed_step_keys()):
                 raise RuntimeError(f"Dagster could not finish the run: {result.get_run_failure_event().message}")
-            keys = waiting = remaining_assets(instance, result.run_id, graph, home, waiting)
+            keys = waiting = remaining_assets(instance, result.run_id, graph, workspace, waiting)
         return [status for status in read_statuses(home) if status.started_at >= started]
 
 

@@ -24,7 +24,6 @@ def step_asset(step: Step, catalogue: Catalogue) -> dg.AssetsDefinition:
     def work(context: dg.AssetExecutionContext, workspace: Workspace, status: Status) -> Iterator[Any]:
         cohorts = cohorts_to_build(context, workspace.open()[0]) if step.by_cohort else None
         inputs = catalogue.inputs(step, workspace, cohorts)
-        status.as_of = inputs.as_of
         try:
             result = _run(step, inputs, catalogue, workspace)
         except NotEnoughData as reason:
@@ -81,7 +80,7 @@ def step_asset(step: Step, catalogue: Catalogue) -> dg.AssetsDefinition:
         backfill_policy=COHORT_RANGES if step.by_cohort else None,
     )
     def asset(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
-        yield from tracked(workspace.home(), step.name, step.title, area, lambda s: work(context, workspace, s))
+        yield from tracked(workspace, step.name, step.title, area, lambda s: work(context, workspace, s))
 
     return asset
 
@@ -99,7 +98,8 @@ def _run(step: Step, inputs: Inputs, catalogue: Catalogue, workspace: Workspace)
                 trainer = catalogue.trainer(fit, workspace)
                 if inputs.store.is_ready(fit.name) and trainer.is_champion_unfit():
                     with recording(home, fit.name, fit.title, catalogue.areas[fit.name]) as status:
-                        status.as_of, trainer.champion, has_retrained = inputs.as_of, None, True
+                        status.as_of, status.stamp = workspace.state()
+                        trainer.champion, has_retrained = None, True
                         trainer.train(status)
         if not has_retrained:
             raise

@@ -1,12 +1,11 @@
 """Trains a challenger, sets it against the champion, and puts the better one in service."""
 
-import hashlib
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import learnloop_ml
+from learnloop.digests import digest, source_digest
 from learnloop.files import write_text
 from learnloop.service import Champion, Record, Service
 from learnloop.status import Comparison, Status
@@ -31,11 +30,9 @@ class Trainer:
         self.fit, self.inputs = fit, inputs
         self.service = Service(inputs.store.home, fit.name)
         chosen = inputs.settings.model_dump(mode="json", include={"timezone", "seed", "features", *areas})
-        digest = hashlib.sha256(json.dumps([chosen, inputs.snapshot.attributes, sql_version]).encode())
-        for family in sorted({"core", *areas}):
-            for path in sorted(Path(learnloop_ml.__file__).with_name(family).rglob("*.py")):
-                digest.update(path.read_bytes())
-        self.basis = digest.hexdigest()[:12]
+        library = Path(learnloop_ml.__file__).parent
+        code = source_digest(path for family in {"core", *areas} for path in (library / family).rglob("*.py"))
+        self.basis = digest(chosen, inputs.snapshot.attributes, sql_version, code)
         self.champion = self.service.champion(inputs.as_of, self.basis)
 
     def carry_over(self, status: Status) -> None:

@@ -47,12 +47,13 @@ class Workspace(dg.ConfigurableResource):
         snapshot = read_snapshot(home)
         return Store(home, snapshot.stamp(settings)), snapshot, settings
 
-
-def last_as_of(home: Home) -> date | None:
-    try:
-        return read_snapshot(home).as_of
-    except UserError:
-        return None
+    def state(self) -> tuple[date | None, str | None]:
+        """The as-of day and the stamp of those tables, once input has been read."""
+        try:
+            store, snapshot, _ = self.open()
+        except UserError:
+            return None, None
+        return snapshot.as_of, store.stamp
 
 
 def range_tags(cohorts: Sequence[str]) -> dict[str, str]:

@@ -46,8 +46,7 @@ class LearnerStory:
             ("Contact", self._contact()),
         ]:
             lines += ["", title, *(f"  {item}" for item in items)] if items else []
-        # A title or an id must not be able to steer the terminal.
-        return ["".join(character if character.isprintable() else " " for character in line) for line in lines]
+        return lines
 
     def _rows(self, name: str, order: str = "learner_id") -> list[dict[str, Any]]:
         table = self._read(name)

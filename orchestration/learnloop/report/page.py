@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from learnloop.files import write_text
+from learnloop.frames import scan
 from learnloop.intake.snapshot import Snapshot
 from learnloop.report.headlines import changes, headlines, outreach_effect
 from learnloop.report.reader import reader
@@ -18,15 +19,14 @@ MOST_ROWS = 25
 
 
 def write_report(store: Store, snapshot: Snapshot) -> None:
-    """Show the results for the snapshot's day. What is left from another day stays out."""
-
+    """Show the results for the snapshot's day. What is left from another day, or from other data, stays out."""
     read = reader(store)
 
     def intake_table(name: str) -> pl.DataFrame:
         path = store.path(name, is_output=True)
-        return pl.read_parquet(path, glob=False) if path.exists() else pl.DataFrame(schema=["table", "reason"])
+        return scan(path).collect() if path.exists() else pl.DataFrame(schema=["table", "reason"])
 
-    statuses = [status for status in read_statuses(store.home) if status.as_of == snapshot.as_of]
+    statuses = [status for status in read_statuses(store.home) if status.describes(snapshot.as_of, store.stamp)]
     # Findings come before the comparisons of models that led to them.
     statuses.sort(key=lambda status: status.comparison is not None)
     files, rejected = intake_table("intake_files"), intake_table("rejected_rows")

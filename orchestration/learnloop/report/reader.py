@@ -3,6 +3,7 @@ from collections.abc import Callable
 import polars as pl
 
 from learnloop.errors import UserError
+from learnloop.frames import scan
 from learnloop.store import Store
 
 Reader = Callable[[str], pl.LazyFrame | None]
@@ -16,6 +17,6 @@ def reader(store: Store) -> Reader:
             files = store.files(name)
         except UserError:
             return None
-        return pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else None
+        return scan(*files) if files else None
 
     return read

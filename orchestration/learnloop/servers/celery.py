@@ -12,7 +12,7 @@ from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
 from learnloop.home import Home
-from learnloop.servers.launch import REDIS_URL
+from learnloop.servers.services import REDIS_URL
 from learnloop.settings import Settings
 
 MOST_DELIVERIES = 3

@@ -4,7 +4,6 @@ import os
 import shutil
 from argparse import Namespace
 from contextlib import ExitStack
-from importlib.util import find_spec
 from itertools import count
 
 from filelock import Timeout
@@ -15,8 +14,6 @@ from learnloop.servers.processes import Processes, is_free
 from learnloop.settings import Settings
 from learnloop.tracking.address import LOOPBACK, ON_CLUSTER, mlflow_port, store_uri
 
-POSTGRES_URL = "LEARNLOOP_POSTGRES_URL"
-REDIS_URL = "LEARNLOOP_REDIS_URL"
 WORKER = "learnloop.servers.celery"
 
 
@@ -38,28 +35,6 @@ def environment(home: Home, on_cluster: bool) -> dict[str, str]:
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
-
-
-def reach_services() -> None:
-    """Refuse to start without the extra and both services. Their addresses hold passwords, so none is shown."""
-    if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
-        raise UserError('A cluster needs the extra, so run `pip install ".[cluster]"` in the checkout.')
-    if missing := [name for name in (POSTGRES_URL, REDIS_URL) if not os.environ.get(name)]:
-        raise UserError(f"A cluster needs {' and '.join(missing)} in the environment.")
-    import redis
-    import sqlalchemy as sa
-
-    try:
-        # SQLAlchemy's default driver is not the one that Dagster installs.
-        url = sa.make_url(os.environ[POSTGRES_URL]).set(drivername="postgresql+psycopg2")
-        sa.create_engine(url, poolclass=sa.NullPool, connect_args={"connect_timeout": 10}).connect().close()
-    except (sa.exc.SQLAlchemyError, ValueError):
-        raise UserError(f"PostgreSQL does not accept a connection at {POSTGRES_URL}.") from None
-    os.environ[POSTGRES_URL] = url.render_as_string(hide_password=False)
-    try:
-        redis.from_url(os.environ[REDIS_URL], socket_connect_timeout=10).ping()
-    except (redis.RedisError, ValueError):
-        raise UserError(f"Redis does not accept a connection at {REDIS_URL}.") from None
 
 
 def serve(home: Home, settings: Settings, port: int | None, workers: int | None = None) -> None:

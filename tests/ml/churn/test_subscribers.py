@@ -7,9 +7,10 @@ import pytest
 from scipy.special import expit
 
 from learnloop_ml.churn.evaluation import choose_winner, top_tenth_precision
+from learnloop_ml.churn.outputs import subscriber_risk
 from learnloop_ml.churn.samples import split_in_time, weighted_sample
 from learnloop_ml.churn.settings import ChurnSettings
-from learnloop_ml.churn.subscribers import fit_subscribers, subscriber_risk
+from learnloop_ml.churn.subscribers import fit_subscribers
 
 AS_OF = date(2025, 1, 6)
 SETTINGS = ChurnSettings()

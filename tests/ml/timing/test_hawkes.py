@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from learnloop_ml.timing.draw import draw_histories
+from benchmarks.planted_visits import draw_histories
 from learnloop_ml.timing.hawkes import Hawkes, Pooled
 from learnloop_ml.timing.histories import Histories
 from learnloop_ml.timing.rescaling import LEVELS, rescaled_shares

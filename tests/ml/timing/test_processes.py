@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.planted_visits import draw_histories
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.timing.draw import draw_histories
 from learnloop_ml.timing.hawkes import Hawkes
 from learnloop_ml.timing.histories import EventLog
 from learnloop_ml.timing.processes import fit_processes

@@ -122,6 +122,16 @@ def test_late_values_and_lines_are_right_across_blocks(site, monkeypatch):
     assert {"short", "José"} <= set(site.raw("sessions")["learner_id"])
 
 
+@pytest.mark.parametrize(
+    ("encoding", "title"), [("cp1251", "Сложение дробей"), ("cp1250", "Działania na ułamkach"), ("cp932", "分数の練習")]
+)
+def test_another_encoding_is_read_when_it_is_named(site, encoding, title):
+    content = "\n".join(["content_id,title", *(f"{number},{title}" for number in range(20))]).encode(encoding)
+    files = {"launches.csv": CLEAN, "content.csv": content}
+    site.load(files, f'[intake.content]\nencoding = "{encoding}"')
+    assert set(site.raw("content")["title"]) == {title}
+
+
 def test_float_ids_from_a_frame_with_gaps_are_whole(site):
     site.load(
         {"sessions.parquet": pl.DataFrame({"learner_id": [7.0, float("nan")], "started_at": [date(2024, 1, 1)] * 2})}

@@ -11,8 +11,8 @@ import pytest
 
 from learnloop.cli import main
 from learnloop.errors import UserError
-from learnloop.intake.draft import EXAMPLES
 from learnloop.settings import Settings, list_settings, load_settings
+from learnloop.shipped import EXAMPLES
 
 VIEWED = "Course module viewed,The user with id '{}' viewed the 'resource' activity with course module id '77'."
 MOODLE = f"""Time,User full name,Affected user,Event context,Component,Event name,Description,Origin,IP address

@@ -1,45 +1,24 @@
-"""Deletes what the home no longer needs, and erased learners from all that intake does not own."""
+"""Takes erased learners out of all that intake does not own."""
 
 import re
 import shutil
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
-from filelock import FileLock, Timeout
 
 from learnloop.files import replacing, write_text
+from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.erasures import read_erasures
 from learnloop.mail import ledger
 from learnloop.status import read_statuses
+from learnloop.upkeep.pruning import drafts
 
-DAY = 86_400
-HISTORY_DAYS = 90
-BACKTESTS_KEPT = 5
 ID_COLUMNS = cs.matches(r"(^|_)(learner|other|friend|sibling)_ids?$")
 
 ErasedAmong = Callable[[Iterable[str]], set[str]]
-
-
-def prune(home: Home, dbt_version: str) -> None:
-    for folder in (path for path in home.root.glob("scratch/*") if path.is_dir()):
-        with suppress(Timeout), FileLock(lock := folder.with_suffix(".lock"), timeout=0):
-            shutil.rmtree(folder, ignore_errors=True)
-            lock.unlink(missing_ok=True)
-    for draft in _drafts(home):
-        _delete_if_older(draft, 600)
-    for parsed in home.dbt.glob("*/manifest.json"):
-        # A server that started before an upgrade may still be reading the last one.
-        if parsed.parent.name != dbt_version and time.time() - parsed.stat().st_mtime > DAY:
-            shutil.rmtree(parsed.parent, ignore_errors=True)
-    for page in home.mlflow.glob("artifacts/*/*/artifacts/charts.html"):
-        _delete_if_older(page, HISTORY_DAYS * DAY)
-    for backtest in sorted(home.backtests.glob("[0-9]*"))[:-BACKTESTS_KEPT]:
-        shutil.rmtree(backtest)
 
 
 def erase(home: Home, is_final: bool = True) -> None:
@@ -64,7 +43,7 @@ def erase(home: Home, is_final: bool = True) -> None:
 
 
 def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> None:
-    for path in [home.report, *_drafts(home)]:
+    for path in [home.report, *drafts(home)]:
         path.unlink(missing_ok=True)
     for path in [path for folder in folders for path in folder.rglob("*.parquet")]:
         _erase_rows(path, erased_among)
@@ -84,7 +63,7 @@ def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> N
 
 
 def _erase_rows(path: Path, erased_among: ErasedAmong) -> None:
-    rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    rows = scan(path)
     named = []
     for column, kind in rows.select(ID_COLUMNS).collect_schema().items():
         is_list = isinstance(kind, pl.List)
@@ -95,16 +74,3 @@ def _erase_rows(path: Path, erased_among: ErasedAmong) -> None:
     if named:
         with replacing(path) as draft:
             rows.remove(pl.any_horizontal(named)).sink_parquet(draft)
-
-
-def _drafts(home: Home) -> Iterator[Path]:
-    """What a killed process was writing."""
-    yield from home.root.glob(".*.draft")
-    for folder in (home.outputs, home.features, home.history, home.mail, home.models, home.status, home.stamps):
-        yield from folder.rglob(".*.draft")
-
-
-def _delete_if_older(path: Path, seconds: float) -> None:
-    with suppress(FileNotFoundError):
-        if time.time() - path.stat().st_mtime > seconds:
-            path.unlink()

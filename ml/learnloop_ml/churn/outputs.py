@@ -1,0 +1,44 @@
+"""The models' chances as the tables that are published."""
+
+from collections.abc import Mapping
+from datetime import date
+
+import polars as pl
+
+from learnloop_ml.churn.questions import DEFINITIONS, FACES_RENEWAL, IS_DUE, IS_TRIAL
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.report import Tables
+
+
+def subscriber_risk(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Join the two models' predictions, so that the 30-day risk never contradicts the renewal risk."""
+    if not scored:
+        raise NotEnoughData(f"it needs contracts, with {DEFINITIONS['early_exit'].needs}")
+    rows = tables["subscriber_snapshots"].filter(~IS_TRIAL, day=as_of).collect()
+    absent = pl.DataFrame(schema={"learner_id": pl.String, "chance": pl.Float64, "reasons": pl.String})
+    for name in ("renewal", "early_exit"):
+        named = scored.get(name, absent).rename({"chance": f"{name}_chance", "reasons": f"{name}_reasons"})
+        rows = rows.join(named, "learner_id", "left", maintain_order="left")
+
+    lapse, exit_chance = pl.col("renewal_chance"), pl.col("early_exit_chance")
+    # In the grace period a lapse is dated before the as-of day, and so falls outside the 30 days.
+    lapse_in_window = lapse * (pl.col("days_left") >= 0)
+    leave = pl.when(IS_DUE).then(lapse_in_window + (1 - lapse) * exit_chance.fill_null(0)).otherwise(exit_chance)
+    # To stop early is also not to renew.
+    not_renew = pl.when(~IS_DUE & (exit_chance > lapse)).then(exit_chance).otherwise(lapse)
+    unused_share = (pl.col("days_left") / pl.col("term_days")).clip(0, 1).fill_null(1)
+    return rows.select(
+        "learner_id",
+        "plan",
+        "paid_until",
+        "has_asked_to_cancel",
+        p_leave_30d=leave,
+        p_not_renew=not_renew,
+        revenue_at_risk=pl.col("price") * pl.when(FACES_RENEWAL).then(not_renew).otherwise(leave * unused_share),
+        reasons=pl.coalesce("renewal_reasons", "early_exit_reasons", pl.lit("No outcome of this kind is known yet")),
+    )
+
+
+def trial_conversion(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    ends = tables["subscriber_snapshots"].filter(IS_TRIAL, day=as_of).select("learner_id", "trial_ends_on").collect()
+    return scored["trial"].join(ends, "learner_id", maintain_order="left").rename({"chance": "p_convert"})

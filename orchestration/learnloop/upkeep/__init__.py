@@ -1,0 +1,1 @@
+"""Cleans the home at the start of every whole run."""
