@@ -53,6 +53,11 @@ def label(text: object) -> str:
     return escape(str(text), quote=False)
 
 
+def shortened(text: str, width: int) -> str:
+    """Names often differ only at their ends, so the middle goes."""
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+
+
 def add_band(target: go.Figure, x: list, lower: list, upper: list, colour: str = COLOURS[0], **where: int) -> None:
     """Shade an interval. `where` is the row and column of a subplot."""
     outline = go.Scatter(x=x + x[::-1], y=upper + lower[::-1], mode="lines", line_width=0, hoverinfo="skip")

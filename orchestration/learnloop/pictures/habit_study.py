@@ -88,7 +88,7 @@ def _hours(visits: pl.DataFrame) -> Chart:
         drawn.add_heatmap(y=WEEKDAYS, z=grid, showscale=False, name="visits", row=row, col=1)
     drawn.update_yaxes(autorange="reversed", dtick=1).update_annotations(font_size=13)
     drawn.update_xaxes(dtick=6, ticksuffix=":00")
-    return Chart("When learners come", "Darker hours have more visits, by the learner's own clock.", drawn)
+    return Chart("Hours of use, paid and unpaid", "Darker hours have more visits, by the learner's own clock.", drawn)
 
 
 PICTURES: dict[str, Callable[[pl.DataFrame], Chart]] = {

@@ -1,12 +1,9 @@
 """Charts of the habit model."""
 
-from datetime import date
-from typing import Any
-
 import plotly.graph_objects as go
 import polars as pl
 
-from learnloop.charts import COLOURS, WEEKDAYS, Chart, add_band, error_bars, figure, label, words
+from learnloop.charts import COLOURS, WEEKDAYS, Chart, add_band, error_bars, figure, label, shortened, words
 from learnloop_ml.core.report import Report
 
 TITLES = {
@@ -22,6 +19,7 @@ TITLES = {
     "calendar_long": "Calendar, long run",
     "calendar_short": "Calendar, short run",
 }
+MOST_LEVELS = 7
 LOG_SCALED = ("streak", "recency", "lifetime")
 
 
@@ -43,36 +41,40 @@ def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]
     shown = [name for name in names if name == "usage_stock" or terms[name]["is_clear"].any()]
     if not shown:
         return []
-    rows = (len(shown) + 1) // 2
-    drawn = figure().update_layout(height=40 + 200 * rows, showlegend=False)
+    rows, columns = (len(shown) + 1) // 2, min(len(shown), 2)
+    drawn = figure().update_layout(height=40 + 220 * rows, showlegend=False)
     titles = [label(TITLES.get(name, words(name.removeprefix("attribute_")).capitalize())) for name in shown]
-    drawn.set_subplots(rows, 2, subplot_titles=titles, vertical_spacing=0.42 / rows, horizontal_spacing=0.16)
+    drawn.set_subplots(rows, columns, subplot_titles=titles, vertical_spacing=0.46 / rows, horizontal_spacing=0.16)
     for number, name in enumerate(shown):
-        _add_curve(drawn, name, terms[name], row=number // 2 + 1, col=number % 2 + 1)
+        curve, where = terms[name], {"row": number // columns + 1, "col": number % columns + 1}
+        if name == "weekday":
+            _add_levels(drawn, curve.with_columns(label=pl.Series(WEEKDAYS)), **where)
+        elif curve["label"].count() and not name.startswith("calendar"):
+            _add_levels(drawn, curve, **where)
+        else:
+            _add_curve(drawn, name, curve, **where)
     drawn.update_annotations(font_size=13).update_xaxes(tickfont_size=11).update_yaxes(tickfont_size=11)
     return [Chart(title, f"Higher means greater log-odds of {outcome}, all else equal; bands are 90%.", drawn)]
 
 
 def _add_curve(drawn: go.Figure, name: str, curve: pl.DataFrame, **where: int) -> None:
     effect, lower, upper = (curve[column].round(3).to_list() for column in ("effect", "lower", "upper"))
-    x: list[Any] = curve["x"].round(2).to_list()
-    if name.startswith("calendar"):
-        x = [date.fromisoformat(day) for day in curve["label"]]
-    elif name == "weekday" or curve["label"].count():
-        x = WEEKDAYS if name == "weekday" else [label(level) for level in curve["label"]]
-        bars = error_bars(curve["effect"], curve["lower"], curve["upper"], width=0)
-        drawn.add_scatter(x=x, y=effect, mode="markers", marker_color=COLOURS[0], error_y=bars, name="", **where)
-        drawn.update_xaxes(
-            type="category",
-            tickvals=x,
-            ticktext=[label(each[:8]) for each in curve["label"].fill_null(pl.Series(x))],
-            **where,
-        )
-        return
+    is_calendar = name.startswith("calendar")
+    x = (curve["label"].str.to_date() if is_calendar else curve["x"].round(2)).to_list()
     add_band(drawn, x, lower, upper, COLOURS[0], **where)
     drawn.add_scatter(x=x, y=effect, mode="lines", line_color=COLOURS[0], name="", **where)
     if name in LOG_SCALED and x[-1] > 30:
-        drawn.update_xaxes(type="log", tickvals=[1, 3, 10, 30, 100, 300, 1000], **where)
+        drawn.update_xaxes(type="log", tickvals=[1, 10, 100, 1000], **where)
+
+
+def _add_levels(drawn: go.Figure, levels: pl.DataFrame, **where: int) -> None:
+    """They come commonest first, and more would not fit a phone."""
+    levels = levels.head(MOST_LEVELS)
+    x, bars = [label(level) for level in levels["label"]], error_bars(*levels["effect", "lower", "upper"], width=0)
+    effect = levels["effect"].round(3).to_list()
+    drawn.add_scatter(x=x, y=effect, mode="markers", marker_color=COLOURS[0], error_y=bars, name="", **where)
+    names = [label(shortened(level, 9)) for level in levels["label"]]
+    drawn.update_xaxes(type="category", tickvals=x, ticktext=names, tickangle=-90 * (len(x) > 2), **where)
 
 
 def what_if_chart(scenarios: pl.DataFrame) -> Chart:

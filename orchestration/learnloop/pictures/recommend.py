@@ -15,6 +15,7 @@ from learnloop.charts import (
     error_bars,
     figure,
     label,
+    shortened,
     words,
 )
 from learnloop_ml.core.report import Report
@@ -29,12 +30,13 @@ def fit_charts(report: Report) -> list[Chart]:
         return []
     ranked = sorted(report.candidates, key=lambda each: -each.metrics[report.metric])
     shown = [each for place, each in enumerate(ranked) if place < CANDIDATES_SHOWN or each.name == report.baseline]
-    return [
+    charts = [
         _lift(report.tables["lift"], report.baseline),
         candidates_chart(replace(report, candidates=shown), "The best scorers and blends"),
         _ablation(report.tables["ablation"]),
-        _cold_and_warm(report, report.baseline),
     ]
+    has_both = {"ndcg_cold", "ndcg_warm"} <= report.candidate(report.winner).metrics.keys()
+    return [*charts, _cold_and_warm(report, report.baseline)] if has_both else charts
 
 
 def _lift(lift: pl.DataFrame, baseline: str) -> Chart:
@@ -74,7 +76,7 @@ def _ablation(ablation: pl.DataFrame) -> Chart:
 def _cold_and_warm(report: Report, baseline: str) -> Chart:
     drawn = figure(y_title="NDCG at 10").update_layout(height=280, showlegend=True)
     for name, colour in {baseline: BASELINE_COLOUR, report.winner: COLOURS[1]}.items():
-        scores = [report.candidate(name).metrics.get(f"ndcg_{kind}") for kind in ("cold", "warm")]
+        scores = [report.candidate(name).metrics[f"ndcg_{kind}"] for kind in ("cold", "warm")]
         drawn.add_bar(
             x=["no launch yet", "with launches"],
             y=scores,
@@ -103,12 +105,12 @@ def explanation_charts(recommendations: pl.DataFrame, content: pl.LazyFrame) -> 
 
 
 def _list_figure(rows: pl.DataFrame, x_title: str) -> tuple[go.Figure, dict[str, list[str]]]:
-    def short(title: str) -> str:
-        return title if len(title) <= TITLE_WIDTH else f"{title[: TITLE_WIDTH // 2]}…{title[-TITLE_WIDTH // 2 :]}"
-
     drawn = figure(x_title).update_yaxes(autorange="reversed", type="category")
     return drawn.update_layout(height=130 + 26 * rows.height), {
-        "y": [label(f"{rank}. {short(title)}") for rank, title in rows.select("rank", "title").iter_rows()],
+        "y": [
+            label(f"{rank}. {shortened(title, TITLE_WIDTH)}")
+            for rank, title in rows.select("rank", "title").iter_rows()
+        ],
         "hovertext": [f"{label(title)}<br>{label(why)}" for title, why in rows.select("title", "reason").iter_rows()],
     }
 

@@ -15,6 +15,7 @@ from learnloop.charts import (
     error_bars,
     figure,
     label,
+    shortened,
     words,
 )
 from learnloop_ml.core.report import Report
@@ -40,7 +41,7 @@ def curve_charts(curves: pl.DataFrame) -> list[Chart]:
     plans = sizes.sort("is_selected", "at_risk", "plan", descending=True)["plan"][:MOST_PLANS]
     charts = [_curves([curves.filter(plan=plan, cohort="all") for plan in plans])]
     cells = observed.filter(pl.col("cohort") != "all", pl.col("at_risk") >= FEWEST_AT_RISK, plan=plans[0])
-    return [*charts, _heat_map(cells)] if cells["cohort"].n_unique() > 1 else charts
+    return [_heat_map(cells), *charts] if cells["cohort"].n_unique() > 1 else charts
 
 
 def outlook_charts(ledger: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> list[Chart]:
@@ -74,7 +75,7 @@ def _curves(plans: list[pl.DataFrame]) -> Chart:
         trace.visible = owner == 0
     buttons = [
         {
-            "label": label(rows["plan"][0][:30]),
+            "label": label(shortened(rows["plan"][0], 30)),
             "method": "update",
             "args": [
                 {"visible": [owner == at for owner in owners]},
@@ -187,7 +188,8 @@ def _breaks(rows: pl.DataFrame) -> Chart:
     cohorts = rows["cohort"].unique().sort().to_list()
     groups = rows.sort("plan", "parameter").group_by("plan", "parameter", maintain_order=True)
     lines = {
-        f"{label(plan)[:24]}: {name}": dict(own.select("cohort", "p_break").rows()) for (plan, name), own in groups
+        f"{label(shortened(plan, 16))}: {name}": dict(own.select("cohort", "p_break").rows())
+        for (plan, name), own in groups
     }
     drawn = figure("month of sign-up").update_layout(height=130 + 22 * len(lines))
     drawn.add_heatmap(
@@ -202,7 +204,8 @@ def _breaks(rows: pl.DataFrame) -> Chart:
         hoverongaps=False,
         hovertemplate="%{y}, %{x}: %{z:.0%}<extra></extra>",
     )
-    drawn.update_xaxes(type="category", nticks=8, showgrid=False).update_yaxes(autorange="reversed", showgrid=False)
+    drawn.update_xaxes(type="date", tickformat="%b<br>%Y", hoverformat="%Y-%m", tickangle=0, showgrid=False)
+    drawn.update_yaxes(autorange="reversed", showgrid=False)
     reading = (
         "A dark cell is a likely lasting change from that cohort on: in first-period churn, in the spread between "
         "subscribers, or in the shape of churn over time."

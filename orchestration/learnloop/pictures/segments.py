@@ -24,7 +24,7 @@ def fit_charts(report: Report) -> list[Chart]:
     )
     grid = figure().update_layout(height=160 + 26 * means["series"].n_unique(), yaxis_autorange="reversed")
     grid.add_heatmap(
-        x=[_wrapped(name) for name in means["learner_type"]],
+        x=[_wrapped(name, 9) for name in means["learner_type"]],
         y=[label(series_words(name)) for name in means["series"]],
         z=means["shade"].to_list(),
         text=[f"{value:.2f}" if abs(value) < 10 else f"{value:.0f}" for value in means["mean"]],
@@ -71,5 +71,5 @@ def type_charts(summary: pl.DataFrame, moves: pl.DataFrame) -> list[Chart]:
     return charts
 
 
-def _wrapped(name: str) -> str:
-    return "<br>".join(label(line) for line in wrap(name, 18))
+def _wrapped(name: str, width: int = 18) -> str:
+    return "<br>".join(label(line) for line in wrap(name, width, break_long_words=False))

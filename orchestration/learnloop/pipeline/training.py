@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import learnloop_ml
+from learnloop.charts import words
 from learnloop.digests import digest, source_digest
 from learnloop.files import write_text
 from learnloop.service import Champion, Record, Service
@@ -134,4 +135,6 @@ def _describe(report: Report, status: Status) -> None:
         baseline_score=report.score(report.baseline),
     )
     if status.comparison.beats_baseline is False:
-        status.warnings = [f"{status.title}: no model beat the baseline, {report.baseline}, on {report.metric}."]
+        status.warnings = [
+            f"{status.title}: no model beat the baseline, {words(str(report.baseline))}, on {words(report.metric)}."
+        ]

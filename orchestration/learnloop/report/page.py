@@ -12,10 +12,16 @@ from learnloop.intake.snapshot import Snapshot
 from learnloop.report.headlines import changes, headlines, outreach_effect
 from learnloop.report.reader import reader
 from learnloop.report.wording import AREA_TITLES, scored, sentence, verdict
-from learnloop.status import read_statuses
+from learnloop.status import Status, read_statuses
 from learnloop.store import Store
 
 MOST_ROWS = 25
+LEADING_STEPS = [
+    *["assemble_retention_curves", "forecast_subscribers", "assign_types", "type_model"],
+    *["score_subscribers", "renewal_model", "early_exit_model", "habit_model", "plan_choice_model", "habit_outputs"],
+    *["send_time_model", "reengagement_model", "recommend", "recommender", "measure_campaign"],
+]
+"""Their charts open their areas, in this order."""
 
 
 def write_report(store: Store, snapshot: Snapshot) -> None:
@@ -27,8 +33,7 @@ def write_report(store: Store, snapshot: Snapshot) -> None:
         return scan(path).collect() if path.exists() else pl.DataFrame(schema=["table", "reason"])
 
     statuses = [status for status in read_statuses(store.home) if status.describes(snapshot.as_of, store.stamp)]
-    # Findings come before the comparisons of models that led to them.
-    statuses.sort(key=lambda status: status.comparison is not None)
+    statuses.sort(key=_place)
     files, rejected = intake_table("intake_files"), intake_table("rejected_rows")
     templates = Environment(
         loader=PackageLoader("learnloop.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
@@ -51,3 +56,9 @@ def write_report(store: Store, snapshot: Snapshot) -> None:
         plotly=get_plotlyjs(),
     )
     write_text(store.home.report, page)
+
+
+def _place(status: Status) -> tuple[int, bool, str]:
+    """Among the rest, findings come before the comparisons of models that led to them."""
+    rank = LEADING_STEPS.index(status.name) if status.name in LEADING_STEPS else len(LEADING_STEPS)
+    return rank, status.comparison is not None, status.name

@@ -21,7 +21,7 @@ def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
     section(
         "Each model on later days, against its baseline:",
         [
-            f"{title:{width}}  {result.metric}: {scored(result.winner, result.score)}"
+            f"{title:{width}}  {result.metric.replace('_', ' ')}: {scored(result.winner, result.score)}"
             + (f", {scored(result.baseline, result.baseline_score)}" if result.winner != result.baseline else "")
             + ("" if result.beats_baseline else f" ({verdict(result)})")
             for title, result in compared
