@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from datetime import date
@@ -97,6 +98,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     # The libraries make millions of objects as they load, which by default sets off seconds of garbage collection.
     gc.set_threshold(50_000, 20, 20)
+    # The matrices are small, and the models spend the cores better on threads of their own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         status: int = import_module(f"learnloop.commands.{options.command}").main(options)
     except (UserError, OSError) as error:

@@ -9,15 +9,17 @@ import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Tables
+from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.menu import Menu
 from learnloop_ml.habits.mixed_logit import SHAPES, ChoiceLikelihood, spread_of
-from learnloop_ml.habits.posterior import Posterior, fit_posterior
-from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, with_ids
+from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
+from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
 from learnloop_ml.habits.terms import COUNTS
 
 LINEAR = ["price", "inertia", "auto_renew_inertia"]
-FEWEST_OUTCOMES, FEWEST_REPEAT_BUYERS, OCCASIONS_AT_ONCE = 30, 100, 100_000
+FEWEST_OUTCOMES, FEWEST_REPEAT_BUYERS = 30, 100
+OCCASIONS_AT_ONCE, WARM_UP_OCCASIONS = 20_000, 60_000
 
 
 def read_occasions(tables: Tables, learners: pl.DataFrame) -> pl.DataFrame:
@@ -77,16 +79,23 @@ class ChoiceEquation:
         }
         shapes = [name for name in SHAPES if is_identified[name]]
 
-        def fitted(names: list[str], *start: np.ndarray) -> Posterior:
-            likelihood = ChoiceLikelihood(layout, menu, names, occasions, prices)
+        def fitted(rows: pl.DataFrame, names: list[str], *start: np.ndarray) -> Posterior:
+            parts = in_chunks(rows, OCCASIONS_AT_ONCE)
+            likelihood = Summed(
+                ChoiceLikelihood(layout, menu, names, part, menu.prices(part, offers)) for part in parts
+            )
             # A prior too tight to move leaves a term out, and keeps every parameter in its place.
             likelihood.linear_sds[:3] *= np.where([is_identified[name] for name in LINEAR], 1, 1e-6)
             return fit_posterior(likelihood, *start)
 
-        # Without differences in taste a pass costs far less, and ends near the answer.
-        posterior = fitted(plain := [name for name in shapes if name == "length_power"])
+        # Most steps are taken on a sample, and the first without differences in taste, where a pass costs far less.
+        sample = sample_learners(occasions, len(occasions) // 6, 0) if len(occasions) > WARM_UP_OCCASIONS else occasions
+        posterior = fitted(sample, plain := [name for name in shapes if name == "length_power"])
         if shapes != plain:
-            posterior = fitted(shapes, np.append(posterior.mean, np.zeros(len(shapes) - len(plain))), posterior.hypers)
+            start = np.append(posterior.mean, np.zeros(len(shapes) - len(plain)))
+            posterior = fitted(sample, shapes, start, posterior.hypers)
+        if sample is not occasions:
+            posterior = fitted(occasions, shapes, posterior.mean, posterior.hypers)
         left_out = [*layout.left_out, *(name for name, is_in in is_identified.items() if not is_in)]
         return cls(layout, menu, shapes, posterior, left_out)
 
@@ -108,9 +117,8 @@ class ChoiceEquation:
 
     def chances(self, occasions: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
         """The occasions on the menu, with `chances`: one per plan and then that of none, from earlier choices alone."""
-        return pl.concat(
-            [self._chances(*on_menu(self.menu, part, offers)) for part in in_chunks(occasions, OCCASIONS_AT_ONCE)]
-        )
+        parts = in_chunks(occasions, OCCASIONS_AT_ONCE)
+        return pl.concat(in_threads(lambda part: self._chances(*on_menu(self.menu, part, offers)), parts))
 
     def _chances(self, occasions: pl.DataFrame, prices: np.ndarray) -> pl.DataFrame:
         if occasions.is_empty():

@@ -9,14 +9,15 @@ import polars as pl
 from scipy.special import expit, logit
 
 from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits import drift
 from learnloop_ml.habits.layout import Layout
-from learnloop_ml.habits.posterior import Posterior, fit_posterior
+from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
 from learnloop_ml.habits.rows import in_chunks, sample_learners
 from learnloop_ml.habits.terms import COUNTS
 
 FEWEST_LEARNERS, FEWEST_OUTCOMES = 20, 30
-LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 1_000_000, 500_000
+LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 500_000, 500_000
 HIGHEST_PERSISTENCE = 0.99999
 """Near enough to 1 for learners who never change. A forced drift would take some of the usage stock's effect."""
 
@@ -52,7 +53,7 @@ class DailyLikelihood:
         chances, slopes = drift.transition(persistence)
         work, moves = np.empty((2, np.diff(self.blocks.learners).max(), len(drift.NODES))), np.zeros_like(chances)
         value, spread_slope = drift.smooth(*self._arguments(parameters), chances, work, self._moments, moves)
-        self._scored_at = parameters
+        self._scored_at = parameters.copy()
         shape_slopes = [
             spread_slope * spread,
             (moves * chances * slopes).sum() * persistence * expit(-2 - parameters[-1]),
@@ -60,7 +61,7 @@ class DailyLikelihood:
         return value, np.append(self.layout.gradient(self.bins, self._moments[0]), shape_slopes)
 
     def information(self, parameters: np.ndarray) -> np.ndarray:
-        if self._scored_at is not parameters:
+        if not np.array_equal(self._scored_at, parameters):
             self.score(parameters)
         layout, variances = self.layout, self._moments[1]
         sizes = [sum(term.waves.shape[1] for term in axis.terms) for axis in layout.axes]
@@ -104,11 +105,17 @@ class DailyEquation:
         start = np.zeros(layout.size + 2)
         start[0] = logit(happened / len(days))
         hypers = None
+
+        def likelihood(rows: pl.DataFrame) -> Summed:
+            return Summed(
+                in_threads(lambda part: DailyLikelihood(layout, part, outcome), in_chunks(rows, DAYS_AT_ONCE))
+            )
+
         # Most steps are taken on a sample, which leaves the whole of the data only the last few.
         if len(days) > WARM_UP_DAYS and len(sample := sample_learners(days, len(days) // 8, 0)):
-            rough = fit_posterior(DailyLikelihood(layout, sample, outcome), start)
+            rough = fit_posterior(likelihood(sample), start)
             start, hypers = rough.mean, rough.hypers
-        return cls(outcome, layout, fit_posterior(DailyLikelihood(layout, days, outcome), start, hypers))
+        return cls(outcome, layout, fit_posterior(likelihood(days), start, hypers))
 
     @property
     def spread(self) -> float:
@@ -126,7 +133,7 @@ class DailyEquation:
 
     def follow(self, days: pl.DataFrame) -> pl.DataFrame:
         """Each row's `chance` from earlier rows alone, and the learner effect once its own outcome is seen."""
-        return pl.concat(map(self._follow, in_chunks(days, DAYS_AT_ONCE)))
+        return pl.concat(in_threads(self._follow, in_chunks(days, DAYS_AT_ONCE)))
 
     def _follow(self, days: pl.DataFrame) -> pl.DataFrame:
         likelihood = DailyLikelihood(self.layout, days, self.outcome)

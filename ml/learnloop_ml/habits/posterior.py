@@ -1,16 +1,15 @@
 """A Laplace posterior whose Gaussian-process amplitudes and length scales maximise the evidence."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from learnloop_ml.core.errors import DidNotConverge
+from learnloop_ml.core.threads import in_threads, one_blas_thread
 
 Fitted = TypeVar("Fitted")
 
@@ -60,6 +59,26 @@ class Likelihood(Protocol):
         """The curvature in all but the shapes."""
 
 
+class Summed:
+    """The likelihoods of separate learners as one, with the parts worked out side by side."""
+
+    def __init__(self, parts: Iterable[Likelihood]) -> None:
+        first, *_ = self._parts = list(parts)
+        self.kernels, self.linear_sds, self.shape_sds = first.kernels, first.linear_sds, first.shape_sds
+
+    def score(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        def score(part: Likelihood) -> tuple[float, np.ndarray]:
+            # A step that goes too far overflows, and is then shortened.
+            with np.errstate(all="ignore"):
+                return part.score(parameters)
+
+        values, gradients = zip(*in_threads(score, self._parts), strict=True)
+        return sum(values), sum(gradients[1:], gradients[0])
+
+    def information(self, parameters: np.ndarray) -> np.ndarray:
+        return np.sum(in_threads(lambda part: part.information(parameters), self._parts), axis=0)
+
+
 @dataclass(frozen=True)
 class Posterior:
     mean: np.ndarray
@@ -103,9 +122,8 @@ def fit_posterior(
 
 
 def side_by_side(*fits: Callable[[], Fitted]) -> list[Fitted]:
-    """Run fits on two threads. Their matrices are too small to gain from threads of their own."""
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda fit: fit(), fits))
+    with one_blas_thread():
+        return in_threads(lambda fit: fit(), fits)
 
 
 def _variances(likelihood: Likelihood, hypers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

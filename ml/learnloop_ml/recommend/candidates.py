@@ -72,7 +72,9 @@ class Ensemble:
     def candidates(self, learners: np.ndarray, leader: str | None = None) -> Candidates:
         """With a `leader`, that scorer's own list takes the first places."""
         seen = self.history.seen[learners]
-        profiles = {name: scorer.profiles(learners) for name, scorer in self.scorers.items()}
+        # Several scorers start from the same profiles.
+        made = {make: make(learners) for make in {scorer.profiles for scorer in self.scorers.values()}}
+        profiles = {name: made[scorer.profiles] for name, scorer in self.scorers.items()}
         proposals = {name: _propose(scorer, profiles[name], seen) for name, scorer in self.scorers.items()}
         items = merge(proposals | ({leader: own_list(proposals, leader)} if leader else {}), CANDIDATES, leader)
         features = self.context.features(learners, items)

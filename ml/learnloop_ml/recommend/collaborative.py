@@ -4,10 +4,10 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.linalg import inv
 from scipy.sparse import csr_array, csr_matrix, eye_array
-from threadpoolctl import threadpool_limits
 
+from learnloop_ml.core.threads import one_blas_thread
 from learnloop_ml.recommend.history import History, decay
-from learnloop_ml.recommend.products import as_matrix, best_of_product, scaled, unit_rows
+from learnloop_ml.recommend.products import as_matrix, best_of_product, scaled
 from learnloop_ml.recommend.scorer import Links, Scorer, Traits
 
 LINKS_PER_ITEM = 45
@@ -15,7 +15,6 @@ EASE_ITEMS = 1500
 EASE_PENALTY = 100
 FACTORS = 16
 FACTOR_LEADS = 300
-NEIGHBOURS = 40
 
 
 def _sample(history: History, launches_per_item: int) -> csr_array:
@@ -43,18 +42,9 @@ def item_neighbours(history: History) -> Scorer:
 
 def learner_neighbours(history: History, windows: float = np.inf) -> Scorer:
     """The items of the learners whose recent items are most alike, with a half-life of `windows` windows."""
-    others = history.most_recent_learners(max(300_000, 20 * history.offered.sum()))
-    theirs = unit_rows(history.recent[others], 2).T.tocsr()
-    place = np.full(history.shape[0], -1, np.int32)
-    place[others] = np.arange(len(others))
-
-    def profiles(learners: np.ndarray) -> csr_array:
-        oneself = as_matrix(place[learners, None], np.ones((len(learners), 1)), len(others))
-        nearest, cosines = best_of_product(history.recent[learners], theirs, NEIGHBOURS, oneself)
-        return unit_rows(as_matrix(nearest, cosines**2, len(others)))
-
+    neighbours = history.neighbours
     lately = decay(history.age, windows * history.window_days)
-    return Links(profiles, scaled(history.weighted(lately)[others], columns=history.offered))
+    return Links(neighbours, scaled(history.weighted(lately)[neighbours.others], columns=history.offered))
 
 
 def ease(history: History) -> Scorer:
@@ -73,7 +63,7 @@ def ease(history: History) -> Scorer:
 
 def factorisation(history: History) -> Scorer:
     """Hu, Koren and Volinsky's (2008) factors. Any learner's follow from the items' by one ridge regression."""
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         model = AlternatingLeastSquares(FACTORS, regularization=5, alpha=3, iterations=4, random_state=history.seed)
         model.fit(csr_matrix(_sample(history, 20)), show_progress=False)
     factors = model.item_factors

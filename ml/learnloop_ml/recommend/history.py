@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from learnloop_ml.recommend.log import Log
+from learnloop_ml.recommend.neighbours import Neighbours
 from learnloop_ml.recommend.products import unit_rows
 
 NEGLIGIBLE = 0.02
@@ -83,6 +84,10 @@ class History:
     def demand(self) -> np.ndarray:
         """Recent first launches of each item on offer, and a little more, so that a new item has a chance."""
         return (self.per_item(decay(self.age, self.window_days)) + 0.1) * self.offered
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.recent, self.most_recent_learners(max(300_000, 20 * self.offered.sum())))
 
     def most_recent_learners(self, launches: int) -> np.ndarray:
         """The learners last seen, as many as have this many first launches between them."""

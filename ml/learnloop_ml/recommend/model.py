@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from learnloop_ml.core.report import Tables
+from learnloop_ml.core.threads import in_threads, one_blas_thread
 from learnloop_ml.recommend.candidates import LIST_LENGTH, Ensemble
 from learnloop_ml.recommend.ensemble import GROUPS
 from learnloop_ml.recommend.history import History
@@ -15,7 +17,7 @@ from learnloop_ml.recommend.products import NO_ITEM
 from learnloop_ml.recommend.rankers import Ranker
 from learnloop_ml.recommend.reasons import Reasons
 
-BATCH = 4000
+BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,9 @@ class Recommender:
         ensemble = Ensemble(History(log, day_number(as_of), self.window_days, self.seed))
         reasons = Reasons(ensemble, self.ranker.leader)
         everyone = np.arange(log.shape[0], dtype=np.int32)
-        rows = pl.concat(
-            self._recommend(ensemble, reasons, everyone[start : start + BATCH])
-            for start in range(0, len(everyone), BATCH)
-        )
+        batches = (everyone[start : start + BATCH] for start in range(0, len(everyone), BATCH))
+        with one_blas_thread():
+            rows = pl.concat(in_threads(partial(self._recommend, ensemble, reasons), batches))
         recommendations = rows.select(
             log.learners["learner_id"].gather(rows["learner"]),
             "rank",

@@ -85,7 +85,7 @@ def unit_rows(matrix: csr_array, power: int = 1) -> csr_array:
 # Unsigned positions spare numba a test for negative indices in the inner loops.
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _best(
     left: Parts,
     right: Parts,
@@ -120,7 +120,7 @@ def _best(
                 columns[row, place], values[row, place] = column, value
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _scatter(left: Parts, right: Parts, columns: np.ndarray, sums: np.ndarray, values: np.ndarray) -> None:
     starts, targets, weights = right
     for row in range(len(columns)):
@@ -136,7 +136,7 @@ def _scatter(left: Parts, right: Parts, columns: np.ndarray, sums: np.ndarray, v
                 values[row, place] = sums[columns[row, place]]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _gather(left: Parts, right: Parts, columns: np.ndarray, spread: np.ndarray, values: np.ndarray) -> None:
     starts, sources, weights = right
     for row in range(len(columns)):

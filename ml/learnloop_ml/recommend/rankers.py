@@ -94,7 +94,9 @@ class Trees:
     def scores(self, candidates: Candidates) -> np.ndarray:
         real, scores = candidates.items != NO_ITEM, np.zeros(candidates.items.shape, np.float32)
         if real.any():
-            scores[real] = self.booster.predict(_matrix(candidates, self.booster.feature_name(), real))
+            # Batches of learners are scored side by side already.
+            matrix = _matrix(candidates, self.booster.feature_name(), real)
+            scores[real] = self.booster.predict(matrix, num_threads=1)
         return scores
 
 

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.threads import one_blas_thread
 from learnloop_ml.retention.families import FAMILIES, GEOMETRIC
 from learnloop_ml.retention.lifetimes import totals
 from learnloop_ml.retention.model import RetentionModel
@@ -50,12 +51,9 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
             continue
         plain = selection.curves[selection.selected]
         curve = with_covariates(plain, counts[clock], backtests[clock], settings.covariates)
-        plans[clock] = PlanModel(
-            selection,
-            fit_shifts(curve, counts[clock]),
-            int(counts[clock]["at_risk"].sum()),
-            do_shifts_last(selection.selected, backtests[clock]),
-        )
+        with one_blas_thread():
+            shifts, do_last = fit_shifts(curve, counts[clock]), do_shifts_last(selection.selected, backtests[clock])
+        plans[clock] = PlanModel(selection, shifts, int(counts[clock]["at_risk"].sum()), do_last)
         if counts[clock]["period"].n_unique() == 1:
             notes.append(f"{name}: only one period has been seen, so its curve assumes that later ones are like it.")
 

@@ -1,6 +1,5 @@
 """Learner types from the first 14 days, and the moves between them in later fortnights."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,44 +9,14 @@ import polars as pl
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Candidate, Report, Tables
 from learnloop_ml.core.samples import at_most
+from learnloop_ml.core.threads import in_threads
 from learnloop_ml.segments.clustering import Clustering
+from learnloop_ml.segments.fortnights import DAYS, Fortnight
 from learnloop_ml.segments.naming import TypeName, matched_names, name_types
 from learnloop_ml.segments.settings import SegmentsSettings
-from learnloop_ml.segments.shapes import shape_parameters
 from learnloop_ml.segments.words import INACTIVE
 
-DAYS = 14
 MIN_LEARNERS = 50
-CHUNK_LEARNERS = 100_000
-
-
-class Fortnight:
-    """The daily series of some learners in their nth fortnight."""
-
-    def __init__(self, days: pl.LazyFrame, learner_ids: pl.Series, number: int = 1) -> None:
-        self._count, first_day = len(learner_ids), 1 + DAYS * (number - 1)
-        places = learner_ids.to_frame("learner_id").with_row_index("row").lazy()
-        self._rows = (
-            days.filter(
-                pl.col("day_number").is_between(first_day, first_day + DAYS - 1),
-                pl.col("learner_id").is_in(learner_ids.implode()),
-            )
-            .with_columns(pl.col("day_number") - first_day)
-            .join(places, "learner_id")
-            .drop("learner_id")
-            .collect()
-        )
-        self.names = [name for name in self._rows.columns if name not in ("row", "day_number")]
-
-    def series(self, name: str) -> np.ndarray:
-        """(learner, day); all zeros for a series that the logs no longer have."""
-        values = np.zeros((self._count, DAYS), np.float32)
-        if name in self.names:
-            values[self._rows["row"].to_numpy(), self._rows["day_number"].to_numpy()] = self._rows[name].to_numpy()
-        return values
-
-    def shapes(self, names: Sequence[str]) -> Iterator[np.ndarray]:
-        return (shape_parameters(self.series(name)) for name in names)
 
 
 @dataclass(frozen=True)
@@ -77,23 +46,18 @@ class TypeModel:
         }
 
     def _assign(self, tables: Tables, learner_ids: pl.Series, number: int) -> pl.DataFrame:
-        names, parts = [each.name for each in self.names], []
-        for start in range(0, max(len(learner_ids), 1), CHUNK_LEARNERS):
-            chunk = learner_ids.slice(start, CHUNK_LEARNERS)
-            fortnight = Fortnight(tables["new_learner_days"], chunk, number)
+        names = [each.name for each in self.names]
+
+        def assign(fortnight: Fortnight) -> pl.DataFrame:
             memberships, active_days = self.memberships(fortnight), fortnight.series("active").sum(axis=1)
             labels = np.where((active_days == 0) & (number > 1), len(names), memberships.argmax(axis=1))
-            parts.append(
-                chunk.to_frame().with_columns(
-                    fortnight=pl.lit(number),
-                    learner_type=pl.Series([*names, INACTIVE]).gather(labels),
-                    active_days=active_days.astype(np.int32),
-                    memberships=pl.DataFrame(
-                        dict(zip(names, memberships.T.astype(np.float32), strict=True))
-                    ).to_struct(),
-                )
+            return pl.DataFrame({"learner_type": pl.Series([*names, INACTIVE]).gather(labels)}).with_columns(
+                active_days=active_days.astype(np.int32),
+                memberships=pl.DataFrame(dict(zip(names, memberships.T.astype(np.float32), strict=True))).to_struct(),
             )
-        return pl.concat(parts)
+
+        parts = in_threads(assign, Fortnight.read(tables["new_learner_days"], learner_ids, number).chunks())
+        return learner_ids.to_frame().with_columns(fortnight=pl.lit(number)).hstack(pl.concat(parts))
 
     def _summary(self, types: pl.DataFrame) -> pl.DataFrame:
         return (
@@ -113,7 +77,7 @@ def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previou
     learner_ids = at_most(_typeable(tables), settings.max_learners, seed)["learner_id"]
     if len(learner_ids) < MIN_LEARNERS:
         raise NotEnoughData(f"it needs sessions or launches, and {MIN_LEARNERS} learners whose first 14 days are over")
-    fortnight = Fortnight(tables["new_learner_days"], learner_ids)
+    fortnight = Fortnight.read(tables["new_learner_days"], learner_ids)
     series = _informative(fortnight)
     shapes = list(fortnight.shapes(series))
     clustering = Clustering.fit(shapes, settings.max_types, seed, settings.min_types)

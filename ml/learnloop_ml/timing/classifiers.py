@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from learnloop_ml.core.boosting import REPEATABLE
 from learnloop_ml.core.calibration import Calibration, log_odds
+from learnloop_ml.core.threads import in_threads
 
 LABEL = "is_active_7d"
 NOT_FEATURES = ("learner_id", "day", "days_to_return", LABEL)
@@ -77,12 +78,14 @@ class BoostedTrees:
     def fit(cls, rows: pl.DataFrame, seed: int) -> Self:
         outcomes, smooth = rows[LABEL].to_numpy(), _smooth_features(rows)
         line = LogisticRegression(C=0.1, solver="newton-cholesky").fit(smooth, outcomes)
-        start, boosters = line.decision_function(smooth), []
-        for left_out in CALENDARS:
+        start = line.decision_function(smooth)
+
+        def boost(left_out: tuple[str, ...]) -> lightgbm.Booster:
             names = [name for name in rows.columns if name not in NOT_FEATURES + left_out]
             data = lightgbm.Dataset(_matrix(rows, names), outcomes, init_score=start, feature_name=names)
-            boosters.append(lightgbm.train(TREES | {"seed": seed}, data, ROUNDS))
-        return cls(line.coef_[0], line.intercept_[0], boosters)
+            return lightgbm.train(TREES | {"seed": seed}, data, ROUNDS)
+
+        return cls(line.coef_[0], line.intercept_[0], in_threads(boost, CALENDARS))
 
     def __call__(self, rows: pl.DataFrame) -> np.ndarray:
         corrections = [each.predict(_matrix(rows, each.feature_name()), raw_score=True) for each in self.boosters]

@@ -1,17 +1,16 @@
 """Hawkes processes (Hawkes 1971; Ozaki 1979): each learner's own, or one kernel for all with shrunken base rates."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import gammaln, softmax
 
 from learnloop_ml.core.errors import DidNotConverge
+from learnloop_ml.core.threads import in_threads
 from learnloop_ml.timing import likelihood
 from learnloop_ml.timing.histories import Histories
 
@@ -147,6 +146,5 @@ def _run(kernel: Callable[..., None], histories: Histories, constants: list[floa
     if histories.counts.sum() < EVENTS_WORTH_THREADS:
         return work(slice(None))
     size = max(HISTORIES_PER_TASK, len(histories) // 64)
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
-        list(pool.map(work, (slice(start, start + size) for start in range(0, len(histories), size))))
+    in_threads(work, (slice(start, start + size) for start in range(0, len(histories), size)))
     return None

@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Tables
+from learnloop_ml.core.threads import in_threads
 from learnloop_ml.timing.hawkes import Pooled
 from learnloop_ml.timing.histories import EventLog
 
@@ -34,7 +35,7 @@ class Anchored:
         doubled = log.events_by_day.filter(doublings > doublings.shift(fill_value=-1))
         anchors = [log.events_by_day["day"][0], *doubled["day"].dt.offset_by("1d")]
         pasts = (log.before(log.known_before(anchor)) for anchor in anchors)
-        return cls(anchors, [Pooled.fit(past[past.sample(EVENTS_PER_FIT, seed)]) for past in pasts])
+        return cls(anchors, in_threads(Pooled.fit, (past[past.sample(EVENTS_PER_FIT, seed)] for past in pasts)))
 
     def features(self, log: EventLog, rows: pl.DataFrame) -> pl.DataFrame:
         """`rows` with the chance of activity within 7 days, the base rate a day, and the excitation of those days."""
