@@ -12,3 +12,4 @@ models:
     +materialized: view
     marts:
       +materialized: table
+      +pre_hook: reset disabled_optimizers

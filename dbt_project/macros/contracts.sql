@@ -3,6 +3,13 @@
     ({{ or_forever(paid_until) }} + case when {{ renews }} then {{ var("grace_days") }} else 0 end)
 {%- endmacro %}
 
+{# Gives each `learner_id` and `day` of `rows` its row of `contract_states`, as `states`. #}
+{% macro join_contract_states(rows) -%}
+    left join {{ ref("contract_states") }} as states
+        on {{ rows }}.learner_id = states.learner_id
+        and {{ rows }}.day >= states.from_day and {{ rows }}.day < {{ or_forever("states.until_day") }}
+{%- endmacro %}
+
 {# What is known on the morning of `day`, from a row of `contract_states` and the end of the trial. #}
 {% macro contract_state(day, state, trial_ends_on) -%}
     case

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -19,6 +20,7 @@ from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import Snapshot, read_snapshot
 from learnloop.settings import Settings
 from learnloop.store import Store
+from learnloop_ml.core.threads import in_threads
 
 BUILD_FLAGS = ["--indirect-selection", "buildable", "--exclude-resource-type", "unit_test", "--no-write-json"]
 
@@ -87,22 +89,15 @@ def build_features(
         results = outcome.result.results  # type: ignore[union-attr]
         build = _assess(project, results, models)
 
-        drafts = []
         for name in build.seconds:
             if not project.is_published(name):
                 build.view_columns[name] = {row[0]: row[1] for row in db.sql(f"describe {name}").fetchall()}
-                continue
-            is_output = "output_needs" in project.models[name]["config"]["meta"]
-            is_absent = is_output and not db.sql(f"from {name} limit 1").fetchall()
-            for cohort in [None] if cohorts is None else cohorts:
-                draft = (
-                    None if is_absent else _write(db, name, cohort, project.grains[name] if is_output else (), scratch)
-                )
-                drafts.append((draft, name, cohort, is_output, basis(name, cohort)))
+        files = list(product(filter(project.is_published, build.seconds), [None] if cohorts is None else cohorts))
+        drafts = in_threads(lambda file: _write(db, project, *file, scratch), files)
         if read_snapshot(store.home) != snapshot:
             raise UserError("Another run read new input during this build, so nothing was published.")
-        for arguments in drafts:
-            store.publish(*arguments)
+        for draft, (name, cohort) in zip(drafts, files, strict=True):
+            store.publish(draft, name, cohort, project.is_output(name), basis(name, cohort))
         return build
 
 
@@ -160,10 +155,15 @@ def _bind_inputs(
     return views
 
 
-def _write(db: duckdb.DuckDBPyConnection, name: str, cohort: str | None, order: Sequence[str], scratch: Path) -> Path:
-    """A filtered copy per cohort takes half the time of DuckDB's partitioned one."""
-    draft = scratch / f"{name}-{cohort}.parquet"
+def _write(
+    db: duckdb.DuckDBPyConnection, project: Project, name: str, cohort: str | None, scratch: Path
+) -> Path | None:
+    """None for an output with no rows. A filtered copy per cohort takes half the time of DuckDB's partitioned one."""
+    draft, is_output = scratch / f"{name}-{cohort}.parquet", project.is_output(name)
     where = f"where cohort = {literal(cohort)}" if cohort else ""
-    order_by = f"order by {', '.join(order)}" if order else ""
-    db.execute(f"copy (from {name} {where} {order_by}) to {literal(draft)}")
+    order_by = f"order by {', '.join(project.grains[name])}" if is_output else ""
+    with db.cursor() as cursor:
+        if is_output and not cursor.sql(f"from {name} limit 1").fetchall():
+            return None
+        cursor.execute(f"copy (from {name} {where} {order_by}) to {literal(draft)}")
     return draft

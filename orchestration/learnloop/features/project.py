@@ -92,6 +92,9 @@ class Project:
     def is_published(self, model: str) -> bool:
         return bool(self.models[model]["config"]["materialized"] == "table")
 
+    def is_output(self, model: str) -> bool:
+        return "output_needs" in self.models[model]["config"]["meta"]
+
     def parents(self, model: str) -> list[str]:
         nodes = self.models[model]["depends_on"]["nodes"]
         return [node.rpartition(".")[2] for node in nodes if node.startswith("model.")]

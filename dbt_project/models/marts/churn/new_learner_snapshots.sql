@@ -52,8 +52,7 @@ inner join {{ ref("learners") }} using (learner_id)
 left join (select *, day_number as days_observed from {{ ref("new_learner_days") }}) using (learner_id, days_observed)
 left join first_launches using (learner_id, day)
 left join visit_days using (learner_id, day)
-asof left join {{ ref("contract_states") }} as states
-    on mornings.learner_id = states.learner_id and mornings.day >= states.from_day
+{{ join_contract_states("mornings") }}
 window
     so_far as (partition by mornings.learner_id order by mornings.day),
     last_3_days as (partition by mornings.learner_id order by mornings.day rows 2 preceding)

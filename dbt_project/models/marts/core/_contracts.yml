@@ -21,8 +21,8 @@ models:
 
   - name: contract_states
     description: >
-      One row per learner and day on which their contract state changes. `is_paid` describes the days themselves; the
-      rest is the term that reaches furthest, as known on the morning of `from_day`.
+      One row per learner and day on which their contract state changes, which holds until `until_day`. `is_paid`
+      describes the days themselves; the rest is the term that reaches furthest, as known on the morning of `from_day`.
     config: {tags: [cohort]}
     data_tests:
       - grain: {name: contract_states_grain, arguments: {columns: [learner_id, from_day]}}

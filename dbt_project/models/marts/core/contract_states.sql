@@ -42,6 +42,7 @@ states as (
 
 select
     states.*,
+    lead(from_day) over (partition by learner_id order by from_day) as until_day,
     terms.spell_number,
     terms.plan,
     terms.price,

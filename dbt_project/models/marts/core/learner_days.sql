@@ -1,12 +1,8 @@
 {#
     Sorting wide daily rows for window functions costs more than all the other tables together. So a day only counts
     the active days before it, and a 7- or 30-day total is the difference of two running sums over active days.
-    DuckDB cannot tell how many rows the spine has, and left to itself builds each hash table from that side.
 #}
-{{ config(
-    pre_hook="set disabled_optimizers = 'build_side_probe_side,join_order'",
-    post_hook="reset disabled_optimizers"
-) }}
+{{ joins_as_written() }}
 {% set supplied = var("supplied_columns") %}
 {% set totals = {"events": "sessions + launches"} %}
 {% if "sessions.ended_at" in supplied or "launches.duration_seconds" in supplied %}
@@ -30,14 +26,14 @@ with learners as materialized (
 
 ),
 
--- Decimals keep the difference of two sums exact.
+-- Whole ten-thousandths keep the difference of two sums exact.
 active as materialized (
 
     select
         learner,
         days.* exclude (learner_id, cohort),
         {% for name, value in dict(totals, **means).items() %}
-        (sum(({{ value }})::decimal(18, 4)) over so_far)::decimal(18, 4) as {{ name }}_sum,
+        (sum((({{ value }})::double * 1e4)::bigint) over so_far)::bigint as {{ name }}_sum,
         {% endfor %}
         {% for name, value in means.items() %}
         count({{ value }}) over so_far as {{ name }}_count,
@@ -97,60 +93,54 @@ counted as (
 
 ),
 
-states as (
+days as (
 
-    select
-        learner,
-        states.*,
-        lead(from_day, 1, {{ as_of() }} + 1) over (partition by learner order by from_day) as until_day
-    from {{ ref("contract_states") }} as states
-    inner join learners using (learner_id)
+    select * from counted inner join learners using (learner)
 
 )
 
 select
-    learners.learner_id,
-    learners.cohort,
-    counted.day,
+    days.learner_id,
+    days.cohort,
+    days.day,
 
     -- The day's own totals are outcomes. The as-of day has none yet.
-    case when counted.day < {{ as_of() }} then counted.today is not null end as is_active,
+    case when days.day < {{ as_of() }} then days.today is not null end as is_active,
     {% for column in ["sessions", "launches", "minutes"] + measures() %}
-    case when counted.day < {{ as_of() }} then coalesce(own.{{ column }}, 0) end as {{ column }},
+    case when days.day < {{ as_of() }} then coalesce(own.{{ column }}, 0) end as {{ column }},
     {% endfor %}
     own.completions,
     own.games,
     {% if var("use_is_free") or not var("has_contracts") %}
-    counted.day >= signed_up_on as has_access,
+    days.day >= signed_up_on as has_access,
     {% else %}
-    coalesce(is_paid or counted.day >= signed_up_on and counted.day < trial_ends_on, false) as has_access,
+    coalesce(is_paid or days.day >= signed_up_on and days.day < trial_ends_on, false) as has_access,
     {% endif %}
 
     -- The rest is known on the morning of the day.
     {% for days in [7, 30] %}
     ((before_0 - before_{{ days }}) / {{ days }})::float as attendance_{{ days }}d,
-    {{ recent_total("events_sum", days) }}::integer as events_{{ days }}d,
-    {{ recent_total("minutes_sum", days) if "minutes" in totals else "null" }}::float as minutes_{{ days }}d,
+    ({{ recent_total("events_sum", days) }} // 10000)::integer as events_{{ days }}d,
+    ({{ recent_total("minutes_sum", days) if "minutes" in totals else "null" }} / 1e4)::float as minutes_{{ days }}d,
     {% for name in ["score", "mood", "difficulty", "game_share"] %}
     {% if name in means -%}
-    ({{ recent_total(name ~ "_sum", days) }} / nullif({{ recent_total(name ~ "_count", days) }}, 0))
+    ({{ recent_total(name ~ "_sum", days) }} / 1e4 / nullif({{ recent_total(name ~ "_count", days) }}, 0))
     {%- else -%} null {%- endif %}::float as {{ name }}_{{ days }}d,
     {% endfor %}
     {% endfor %}
     before_0 as past_active_days,
-    (counted.day - back_0.day)::integer as days_since_activity,
+    (days.day - back_0.day)::integer as days_since_activity,
     coalesce(back_0.streak, 0) as latest_streak,
-    coalesce(back_0.usage_stock * {{ stock_left_after("counted.day - back_0.day - 1") }}, 0)::float as usage_stock,
-    (counted.day - signed_up_on)::integer as tenure_days,
-    {{ contract_state("counted.day", "states", "trial_ends_on") }} as contract_state,
+    coalesce(back_0.usage_stock * {{ stock_left_after("days.day - back_0.day - 1") }}, 0)::float as usage_stock,
+    (days.day - signed_up_on)::integer as tenure_days,
+    {{ contract_state("days.day", "states", "trial_ends_on") }} as contract_state,
     coalesce(past_terms, 0) as past_terms,
     paid_until,
     cancel_requested_on is not null as has_asked_to_cancel
-from counted
-inner join learners on counted.learner = learners.learner
-left join active as own on counted.learner = own.learner and counted.today = own.active_day_number
+from days
+left join active as own on days.learner = own.learner and days.today = own.active_day_number
 {% for days in [0, 7, 30] %}
 left join active as back_{{ days }}
-    on counted.learner = back_{{ days }}.learner and before_{{ days }} = back_{{ days }}.active_day_number
+    on days.learner = back_{{ days }}.learner and before_{{ days }} = back_{{ days }}.active_day_number
 {% endfor %}
-left join states on counted.learner = states.learner and counted.day >= from_day and counted.day < until_day
+{{ join_contract_states("days") }}

@@ -16,7 +16,7 @@ select
     contract_state
 from {{ ref("learner_days") }} as days
 {% if is_free %}
-asof left join {{ ref("contract_states") }} as states on days.learner_id = states.learner_id and day >= states.from_day
+{{ join_contract_states("days") }}
 {% endif %}
 -- Signing up is itself a visit, and a learner whom only the logs name is active on that day by definition.
 where has_access and tenure_days > 0

@@ -4,5 +4,5 @@ select
     hour(local_started_at)::integer as hour,
     count(*)::integer as visits
 from (from {{ ref("visits") }} semi join {{ ref("study_learners") }} using (learner_id) where has_time) as visits
-asof left join {{ ref("contract_states") }} as states on visits.learner_id = states.learner_id and day >= from_day
+{{ join_contract_states("visits") }}
 group by all
