@@ -1,4 +1,4 @@
-"""One module per area, each with a list `STEPS`."""
+"""One module per area, each with a list `STEPS`. A step imports its models itself, since every run loads them all."""
 
 from importlib import import_module
 

@@ -8,7 +8,6 @@ from learnloop.pictures.outreach import lift_chart, plan_chart, rates_chart
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.outreach.plan import plan_contacts, stale_log
-from learnloop_ml.outreach.results import measure_lift, message_rates
 from learnloop_ml.outreach.triggers import find_reasons
 
 
@@ -45,6 +44,8 @@ def _outbox(inputs: Inputs) -> Result:
 
 
 def _results(inputs: Inputs) -> Result:
+    from learnloop_ml.outreach.results import measure_lift, message_rates
+
     history, logged = _history(inputs), inputs["messages"].collect()
     if history.is_empty():
         raise NotEnoughData("it needs a messages table, or messages that `learnloop send` has delivered")

@@ -1,6 +1,5 @@
 """One dbt call in a scratch database, published only if every test passes."""
 
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
 from learnloop.database import connect, literal, parquet
 from learnloop.errors import UserError
+from learnloop.features.memory import memory_gb
 from learnloop.features.project import Project, dbt_vars, invoke
 from learnloop.home import Home
 from learnloop.intake.schema import TABLES
@@ -76,7 +76,7 @@ def build_features(
     A failure in a core model withholds them all, and one in an area's model withholds that area's and their dependants.
     """
     with store.home.scratch() as scratch, scratch_database(store.home, scratch) as (db, database):
-        db.execute(f"set global memory_limit = '{_memory_gb(settings)}GB'")
+        db.execute(f"set global memory_limit = '{memory_gb(settings)}GB'")
         views = _bind_inputs(db, project, store, models, cohorts)
         outcome = invoke(
             ["build", "--select", *models, *views, *BUILD_FLAGS],
@@ -99,12 +99,6 @@ def build_features(
         for draft, (name, cohort) in zip(drafts, files, strict=True):
             store.publish(draft, name, cohort, project.is_output(name), basis(name, cohort))
         return build
-
-
-def _memory_gb(settings: Settings) -> float:
-    """A limit near what a build needs makes DuckDB partition its joins, which is slower and saves no memory."""
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
-    return settings.operations.memory_gb or round(machine / 2, 2)
 
 
 def _assess(project: Project, results: Sequence[Any], models: Collection[str]) -> Build:

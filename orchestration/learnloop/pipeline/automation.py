@@ -7,13 +7,20 @@ from typing import Any
 import dagster as dg
 from filelock import Timeout
 
-from learnloop.features.refresh import COHORT_TABLE
-from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.pipeline.graph import REPORT, Graph
 from learnloop.pipeline.raw import listing, listing_file
 from learnloop.pipeline.recovery import UNFINISHED, close_killed_commands, remaining_assets
-from learnloop.pipeline.workspace import COHORT, PARTITION_TAGS, ROUTE, WHOLE_RUN, Workspace, range_tags, sync_cohorts
+from learnloop.pipeline.workspace import (
+    COHORT,
+    PARTITION_TAGS,
+    ROUTE,
+    WHOLE_RUN,
+    Workspace,
+    listed_cohorts,
+    range_tags,
+    sync_cohorts,
+)
 
 # An export that is still being written must not be read.
 QUIET_SECONDS = 60
@@ -55,8 +62,8 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         """Adds the cohorts that Dagster lacks, and runs `daily` to find more when the files in DATA change."""
         if (data := home.record().data) is None or _is_busy(context.instance, home):
             return dg.SkipReason("The home has no data yet, or a run is going.")
-        if (table := home.features / f"{COHORT_TABLE}.parquet").exists():
-            sync_cohorts(context.instance, scan(table).collect()["cohort"])
+        if found := listed_cohorts(home):
+            sync_cohorts(context.instance, found)
         digest, changed_at = listing(data, home)
         if listing_file(home).exists() and listing_file(home).read_text() == digest:
             return dg.SkipReason("The files have not changed since they were read.")

@@ -7,15 +7,16 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, dbt_assets
 
 from learnloop.features.build import Build
+from learnloop.features.memory import with_shared_memory
 from learnloop.features.project import Project, area_of
 from learnloop.features.refresh import refresh_features
 from learnloop.pipeline.events import schema_metadata, table_events, tracked
 from learnloop.pipeline.workspace import (
-    COHORT_RANGES,
     COHORTS,
     PARTITION_TAGS,
     Workspace,
     cohorts_to_build,
+    is_whole_run,
     sync_cohorts,
 )
 from learnloop.status import Status
@@ -32,20 +33,26 @@ class Translator(DagsterDbtTranslator):
         return area_of(dbt_resource_props)
 
 
-def dbt_layers(project: Project) -> list[dg.AssetsDefinition]:
+def dbt_layers(project: Project, ranges: dg.BackfillPolicy) -> list[dg.AssetsDefinition]:
     """Three dbt calls: what the cohorts need, the cohorts, and what reads across them."""
     return [
         _layer(project, "base_features", exclude="tag:cohort+"),
-        _layer(project, "cohort_features", select="tag:cohort", by_cohort=True),
+        _layer(project, "cohort_features", ranges, select="tag:cohort"),
         _layer(project, "shared_features", select="tag:cohort+", exclude="tag:cohort"),
     ]
 
 
-def _layer(project: Project, name: str, by_cohort: bool = False, **selection: Any) -> dg.AssetsDefinition:
+def _layer(
+    project: Project, name: str, ranges: dg.BackfillPolicy | None = None, **selection: Any
+) -> dg.AssetsDefinition:
+    """With `ranges`, the models are partitioned by cohort."""
+
     def work(context: dg.AssetExecutionContext, workspace: Workspace, status: Status) -> Iterator[Any]:
         models = [model for model in project.build_order if dg.AssetKey(model) in context.selected_asset_keys]
         store, snapshot, settings = workspace.open()
-        cohorts = cohorts_to_build(context, store) if by_cohort else None
+        cohorts = cohorts_to_build(context, store) if ranges else None
+        if ranges and not is_whole_run(context):
+            settings = with_shared_memory(settings)
         # A run of checks alone has to build what they test.
         tested = {key.asset_key.path[-1] for key in context.selected_asset_check_keys} - set(models)
         build, rebuilt = refresh_features(
@@ -76,8 +83,8 @@ def _layer(project: Project, name: str, by_cohort: bool = False, **selection: An
         manifest=project.manifest,
         name=name,
         dagster_dbt_translator=Translator(),
-        partitions_def=COHORTS if by_cohort else None,
-        backfill_policy=COHORT_RANGES if by_cohort else None,
+        partitions_def=COHORTS if ranges else None,
+        backfill_policy=ranges,
         **selection,
     )
     def layer(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:

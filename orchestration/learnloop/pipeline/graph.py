@@ -16,7 +16,7 @@ from learnloop.pipeline.dbt_models import LAYERS, dbt_layers
 from learnloop.pipeline.events import tracked
 from learnloop.pipeline.fits import fit_asset
 from learnloop.pipeline.tables import step_asset
-from learnloop.pipeline.workspace import Workspace
+from learnloop.pipeline.workspace import Workspace, cohort_ranges
 from learnloop.report.page import write_report
 from learnloop.status import Status
 from learnloop.steps import Fit
@@ -27,13 +27,13 @@ REPORT_TITLE = "The report"
 
 class Graph:
     def __init__(self, home: Home) -> None:
-        project = Project(home)
+        project, ranges = Project(home), cohort_ranges(home)
         self.catalogue = Catalogue(project, {**areas.steps_by_area(), "operations": [FEATURE_DRIFT, RISK_OUTCOMES]})
         steps = self.catalogue.steps.values()
-        self.base, self.cohorts, shared = dbt_layers(project)
+        self.base, self.cohorts, shared = dbt_layers(project, ranges)
         self.assets = [raw.raw_tables(project.version), self.base, self.cohorts, shared]
         self.assets += [
-            fit_asset(step, self.catalogue) if isinstance(step, Fit) else step_asset(step, self.catalogue)
+            fit_asset(step, self.catalogue) if isinstance(step, Fit) else step_asset(step, self.catalogue, ranges)
             for step in steps
         ]
         self.assets.append(_report(self.assets))

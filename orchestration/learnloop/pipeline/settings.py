@@ -11,7 +11,7 @@ class OperationsSettings(Section):
     weekly_schedule: str = "0 2 * * 0"
     """When to retrain, as a cron line in the configured zone."""
     runs_at_once: int = Field(4, ge=1)
-    """How many runs of a backfill go at the same time."""
+    """How many runs of a backfill go at the same time. They divide the cohorts and the memory among them."""
     always_promote: bool = False
     """A new fit takes the champion's place without having to beat it."""
     stale_after_days: int = Field(2, ge=1)

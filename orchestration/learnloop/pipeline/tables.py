@@ -12,13 +12,13 @@ from learnloop.monitoring.outcomes import archive_risks
 from learnloop.pipeline.catalogue import Catalogue
 from learnloop.pipeline.events import numbers, table_events, tracked, warning_check
 from learnloop.pipeline.training import MACHINE_FAULTS
-from learnloop.pipeline.workspace import COHORT_RANGES, COHORTS, Workspace, cohorts_to_build
+from learnloop.pipeline.workspace import COHORTS, Workspace, cohorts_to_build
 from learnloop.status import Status, read_status, recording
 from learnloop.steps import Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 
 
-def step_asset(step: Step, catalogue: Catalogue) -> dg.AssetsDefinition:
+def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> dg.AssetsDefinition:
     area = catalogue.areas[step.name]
 
     def work(context: dg.AssetExecutionContext, workspace: Workspace, status: Status) -> Iterator[Any]:
@@ -77,7 +77,7 @@ def step_asset(step: Step, catalogue: Catalogue) -> dg.AssetsDefinition:
             for name, description in checks.items()
         ],
         partitions_def=COHORTS if step.by_cohort else None,
-        backfill_policy=COHORT_RANGES if step.by_cohort else None,
+        backfill_policy=ranges if step.by_cohort else None,
     )
     def asset(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
         yield from tracked(workspace, step.name, step.title, area, lambda s: work(context, workspace, s))
