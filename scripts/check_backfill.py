@@ -3,14 +3,19 @@
 python -m scripts.check_backfill
 """
 
+import os
+import signal
 import tempfile
 import threading
 from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
+from dagster import DagsterEventType, DagsterRunStatus, RunsFilter
 
-from scripts.checks import Server, differences, learnloop, serving, tables, write_data
+from learnloop.home import Home
+from learnloop.pipeline.instance import open_instance
+from scripts.checks import Server, differences, learnloop, serving, tables, wait_for, write_data
 
 
 def check_backfill(server: Server, home: Path) -> str:
@@ -47,9 +52,35 @@ def check_backfill(server: Server, home: Path) -> str:
     return f"12 cohorts in 4 runs at once; {len(files)} files equal a full build's; {len(counts)} reads were all whole."
 
 
+def check_retry(server: Server, home: Path) -> str:
+    """Kill the process of one run of a backfill."""
+    full_build = tables(home)
+    for stamp in (home / "stamps").glob("*/[0-9]*"):
+        stamp.unlink()
+    backfill = server.backfill({"features"}, partitioned_only=True)
+    with open_instance(Home(home)) as instance:
+
+        def started_process() -> int | None:
+            runs = instance.get_runs(
+                RunsFilter(statuses=[DagsterRunStatus.STARTED], tags={"dagster/backfill": backfill})
+            )
+            events = (
+                event for run in runs for event in instance.all_logs(run.run_id, of_type=DagsterEventType.STEP_START)
+            )
+            return next((event.dagster_event.pid for event in events), None)
+
+        os.kill(wait_for("a run to start its step", started_process, every=0.1), signal.SIGKILL)
+    runs = server.finished(backfill)
+    assert sorted(run["status"] for run in runs) == ["FAILURE", *["SUCCESS"] * 4], runs
+    assert differences(tables(home), full_build) == []
+    return "A killed run was retried, and the tables are whole."
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "home")
-        learnloop("run", write_data(Path(folder, "data")), "--home", home, "--only", "features")
+        # Runs on fewer learners can end before the next has started.
+        learnloop("run", write_data(Path(folder, "data"), 30_000), "--home", home, "--only", "features")
         with serving(home, "ui") as server:
             print(check_backfill(server, home))
+            print(check_retry(server, home))

@@ -17,7 +17,7 @@ from pathlib import Path
 from dagster import DagsterEventType, DagsterInstance
 
 from learnloop.servers.services import reach_services
-from scripts.checks import differences, free_port, learnloop, serving, tables, wait_for, write_data
+from scripts.checks import LEARNLOOP, differences, free_port, learnloop, serving, tables, wait_for, write_data
 
 AREA = "retention"
 
@@ -48,6 +48,17 @@ def services() -> Iterator[dict[str, str]]:
         }
 
 
+@contextmanager
+def joined_worker(home: Path) -> Iterator[None]:
+    """As another machine would start it."""
+    with subprocess.Popen([*LEARNLOOP, "worker", "--home", home], stdout=subprocess.DEVNULL) as worker:
+        try:
+            yield
+        finally:
+            worker.send_signal(signal.SIGINT)
+    assert worker.returncode == 0
+
+
 def deliveries(instance: DagsterInstance, run_id: str) -> list[tuple[str, int]]:
     """Each step that a worker took, with that worker's process id."""
     events = instance.all_logs(run_id, of_type=DagsterEventType.ENGINE_EVENT)
@@ -67,7 +78,7 @@ def check_cluster(folder: Path) -> None:
         shutil.rmtree(home / name)
     (home / "learnloop.toml").write_text(f"[operations]\nworker_timeout_seconds = 90\nmlflow_port = {free_port()}\n")
 
-    with serving(home, "cluster", "--workers", "2") as server:
+    with serving(home, "cluster", "--workers", "1") as server, joined_worker(home):
         reach_services()
         instance = DagsterInstance.from_config(str(home / "dagster" / "cluster"))
         wait_for("the sensor to add the cohorts", lambda: instance.get_dynamic_partitions("cohort"))

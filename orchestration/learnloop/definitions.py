@@ -20,5 +20,7 @@ def definitions() -> dg.Definitions:
         from learnloop.servers.celery import cluster_executor
 
         executor = cluster_executor(home.settings())
-    assets = dg.Definitions(graph.assets, resources={"workspace": Workspace()}, executor=executor)
+    # The instance keeps every event already, and prunes them. A server's log file would grow for as long as it runs.
+    loggers = {"console": dg.colored_console_logger.configured({"log_level": "WARNING"})}
+    assets = dg.Definitions(graph.assets, resources={"workspace": Workspace()}, executor=executor, loggers=loggers)
     return dg.Definitions.merge(assets, automation(home, graph))

@@ -75,6 +75,9 @@ def recording(home: Home, name: str, title: str, area: str) -> Iterator[Status]:
     status, started = Status(name=name, title=title, area=area), time.perf_counter()
     try:
         yield status
+    except KeyboardInterrupt:
+        status.state, status.reason = "failed", "it was interrupted"
+        raise
     except BaseException as error:
         status.state = "failed"
         status.reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"

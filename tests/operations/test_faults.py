@@ -1,7 +1,10 @@
 import errno
 import json
+import os
+import signal
 import subprocess
 import sys
+import time
 from datetime import date
 
 import polars as pl
@@ -10,6 +13,7 @@ import pytest
 from learnloop.errors import UserError
 from learnloop.home import FORMAT_VERSION, Home
 from learnloop.pipeline.instance import open_instance
+from learnloop.status import read_status
 from learnloop.upkeep.pruning import prune
 from tests.operations.toys import SCORES, constant_fit, everyone, files_with, step
 
@@ -54,6 +58,33 @@ def test_a_failure_stops_only_what_needs_it_and_keeps_the_last_good_tables(run_s
     with open_instance(toy_home) as instance:
         logged = [event for run in instance.get_runs() for event in instance.all_logs(run.run_id)]
     assert "KeyError" in repr(logged) and "ann-4711" not in repr(logged)
+
+
+def test_an_interrupt_stops_the_run_even_if_a_library_takes_it_for_an_error(run_steps, toy_home):
+    def swallow(inputs):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except BaseException:
+            raise RuntimeError("a callback failed") from None
+
+    with pytest.raises(KeyboardInterrupt):
+        run_steps([step("stopped", swallow), step("later", everyone, optional=["stopped"])])
+    assert read_status(toy_home, "write_stopped").reason == "it was interrupted"
+    assert not (toy_home.outputs / "later.parquet").exists()
+
+
+def test_old_charts_and_backtests_are_pruned_and_recent_ones_kept(tmp_path):
+    home = Home(tmp_path)
+    pages = {days: home.mlflow / f"artifacts/toy/run{days}/artifacts/charts.html" for days in (89, 91)}
+    for days, page in pages.items():
+        page.parent.mkdir(parents=True)
+        page.touch()
+        os.utime(page, (0, time.time() - days * 86_400))
+    for day in range(1, 8):
+        (home.backtests / f"2025-01-0{day}").mkdir(parents=True)
+    prune(home, "")
+    assert [days for days, page in pages.items() if page.exists()] == [89]
+    assert sorted(path.name[-1] for path in home.backtests.iterdir()) == list("34567")
 
 
 def test_a_daily_run_trains_only_what_has_no_model_or_one_that_cannot_score(run_steps, toy_home):

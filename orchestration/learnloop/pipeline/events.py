@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from learnloop.errors import UserError
 from learnloop.frames import scan
+from learnloop.pipeline.interrupts import interruptible
 from learnloop.pipeline.workspace import Workspace
 from learnloop.status import Status, recording
 from learnloop.store import Store
@@ -25,7 +26,7 @@ def tracked(
     """
     home, events, failure = workspace.home(), [], None
     try:
-        with recording(home, name, title, area) as status:
+        with recording(home, name, title, area) as status, interruptible():
             status.as_of, status.stamp = workspace.state()
             for event in work(status):
                 events.append(event)

@@ -47,7 +47,8 @@ def _common(settings: Settings) -> dict[str, Any]:
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
         "concurrency": {"runs": runs},
-        # A run takes seconds to launch, and by default they are launched in turn.
+        # A run takes seconds to submit and to launch, and by default they take turns.
+        "backfills": {"use_threads": True, "num_submit_workers": settings.operations.runs_at_once},
         "run_queue": {"dequeue_use_threads": True, "dequeue_interval_seconds": 2},
         # A step that raised would raise again; one that was killed gets another go.
         "run_retries": {"enabled": True, "max_retries": 2, "retry_on_asset_or_op_failure": False},
