@@ -17,10 +17,10 @@ NOTICE = "<!-- Written by scripts/write_reference.py; change the declarations an
 
 SETTINGS_OPENING = """\
 Settings are read from `learnloop.toml` in the home, or from the file that `--config` names. `learnloop init DATA`
-drafts one. `--set` changes a setting for one call, and takes TOML, so text needs quotes:
+drafts one. `--set` changes a setting for one call, with a TOML value or plain text:
 
 ```sh
-learnloop run DATA --set features.grace_days=7 --set 'timezone="Europe/Madrid"'
+learnloop run DATA --set features.grace_days=7 --set timezone=Europe/Madrid
 ```"""
 
 OUTPUTS_OPENING = """\

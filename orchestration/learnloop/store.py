@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
 
 from learnloop.errors import UserError
 from learnloop.files import move_into_place, write_text
 from learnloop.frames import scan
 from learnloop.home import Home
+from learnloop.intake.snapshot import Snapshot, read_snapshot
 
 
 class Store:
@@ -16,11 +16,6 @@ class Store:
     def __init__(self, home: Home, stamp: str) -> None:
         self.home = home
         self.stamp = stamp
-
-    @classmethod
-    def last_built(cls, home: Home) -> Self:
-        """The tables of the last run that got as far as the learners, whatever settings it had."""
-        return cls(home, cls(home, "")._read_stamp("learners", None).partition("\n")[0])
 
     def path(self, name: str, cohort: str | None = None, is_output: bool = False) -> Path:
         if cohort:
@@ -53,7 +48,10 @@ class Store:
         return True
 
     def is_current(self, name: str, cohort: str | None = None) -> bool:
-        return self._read_stamp(name, cohort).partition("\n")[0] == self.stamp
+        return self.stamp_of(name, cohort) == self.stamp
+
+    def stamp_of(self, name: str, cohort: str | None = None) -> str:
+        return self._read_stamp(name, cohort).partition("\n")[0]
 
     def is_ready(self, name: str, cohorts: Iterable[str] | None = None) -> bool:
         """Whether `files` would answer."""
@@ -99,3 +97,12 @@ class Store:
     def _size(self, name: str, cohort: str | None) -> int:
         paths = {self.path(name, cohort, is_output) for is_output in (False, True)}
         return sum(path.stat().st_size for path in paths if path.exists())
+
+
+def open_last_run(home: Home) -> tuple[Store, Snapshot]:
+    """For reading the tables of the newest input, whatever settings their run had."""
+    home.data()
+    snapshot, stamp = read_snapshot(home), Store(home, "").stamp_of("learners")
+    if not stamp.startswith(snapshot.logs):
+        raise UserError("The newest input has no tables yet, so let its run finish, or start one with `learnloop run`.")
+    return Store(home, stamp), snapshot
