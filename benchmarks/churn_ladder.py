@@ -6,29 +6,15 @@ compilation included; the parallel LSTM shares that time with the two simpler on
 
 import sys
 import time
-from pathlib import Path
-
-import polars as pl
 
 from learnloop.home import Home
-from learnloop.intake.snapshot import read_snapshot
-from learnloop.store import Store
+from learnloop.notebook import open_tables
 from learnloop_ml.churn.new_learners import fit_new_learners, labelled_rows
 from learnloop_ml.churn.sequences import Sequences
 
 
 def main(root: str) -> None:
-    home = Home(Path(root))
-    settings = home.settings()
-    store = Store(home, read_snapshot(home).stamp(settings))
-    tables = {
-        name: pl.scan_parquet(store.files(name), hive_partitioning=False).sort(grain)
-        for name, grain in [
-            ("new_learner_snapshots", ["learner_id", "day"]),
-            ("new_learner_labels", ["learner_id"]),
-            ("learner_types", ["learner_id"]),
-        ]
-    }
+    (tables, _), settings = open_tables(root), Home(root).settings()
     rows, features, types = labelled_rows(tables, sys.maxsize, settings.seed)
     started, started_wall = time.process_time(), time.perf_counter()
     Sequences.fit(rows, features, types, settings.churn, settings.seed)

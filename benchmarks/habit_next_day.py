@@ -9,13 +9,13 @@ All are fitted on every day before the window and see the same inputs. Above a m
 import sys
 import time
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from lightgbm import LGBMClassifier, early_stopping
 from scipy.special import expit
 
+from learnloop.notebook import open_tables
 from learnloop_ml.core.metrics import log_loss
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
@@ -32,9 +32,8 @@ def boosted(earlier: pl.DataFrame, later: pl.DataFrame) -> np.ndarray:
     categories = [number for number, kind in enumerate(earlier.select(columns).dtypes) if kind == pl.Categorical]
 
     def arrays(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        return rows.select(columns).select(pl.all().to_physical().cast(pl.Float32)).to_numpy(), rows[
-            "is_active"
-        ].to_numpy()
+        inputs = rows.select(columns).select(pl.all().to_physical().cast(pl.Float32))
+        return inputs.to_numpy(), rows["is_active"].to_numpy()
 
     is_last = day > day.max() - WINDOW / 2
     inputs, outcomes = arrays(earlier.filter(is_last))
@@ -71,8 +70,7 @@ def compare(days: pl.DataFrame, days_back: int) -> None:
 
 
 if __name__ == "__main__":
-    features = Path(sys.argv[1]) / "features"
-    learners = numbered_learners({"learners": pl.scan_parquet(features / "learners.parquet")})
-    all_days = numbered(pl.scan_parquet(features / "habit_days/*.parquet"), learners).drop_nulls("is_active")
+    tables, _ = open_tables(sys.argv[1])
+    all_days = numbered(tables["habit_days"], numbered_learners(tables)).drop_nulls("is_active")
     for back in sys.argv[2:] or [WINDOW.days]:
         compare(sample_learners(all_days, MOST_DAYS, 0), int(back))

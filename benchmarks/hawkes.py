@@ -4,12 +4,12 @@ VISITS is a home's `features/visits` folder, from a log with clock times. Neithe
 hawkesbook's own likelihood judges both. It allows explosive processes, so ours is also run without its bound.
 """
 
+import os
 import sys
 import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-import numba
 import numpy as np
 import polars as pl
 from harness import best_seconds, measure, peer_python
@@ -78,7 +78,9 @@ def compare(name: str, histories: Histories) -> None:
 
 
 if __name__ == "__main__":
-    numba.config.NUMBA_NUM_THREADS = 1
+    if pl.thread_pool_size() > 1:
+        # The library has as many threads as polars, which reads this as it is imported.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"POLARS_MAX_THREADS": "1"})
     print(f"One thread each. As good means within {TOLERANCE} in log-likelihood.")
     for learners, events in [(1000, 30), (1000, 120), (200, 1200)]:
         compare("simulated", simulated(learners, events))

@@ -9,6 +9,7 @@ of all its candidates on held-out days, and the explanations. Neither includes i
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from harness import measure, peer_python
 PEER = ["rectools[catboost]==0.19.*", "pyarrow<21"]
 
 
-def fit_and_recommend(tables: dict[str, pl.LazyFrame], as_of: date) -> None:
+def fit_and_recommend(tables: Mapping[str, pl.LazyFrame], as_of: date) -> None:
     """Print the CPU seconds, the window's length and the number of learners served."""
     from learnloop_ml.recommend.training import fit_recommender
 
@@ -29,15 +30,9 @@ def fit_and_recommend(tables: dict[str, pl.LazyFrame], as_of: date) -> None:
 
 
 def from_home(root: str) -> None:
-    from learnloop.assets.recommend import TABLES
-    from learnloop.home import Home
-    from learnloop.intake.snapshot import read_snapshot
-    from learnloop.store import Store
+    from learnloop.notebook import open_tables
 
-    home = Home(Path(root))
-    snapshot = read_snapshot(home)
-    store = Store(home, snapshot.stamp(home.settings()))
-    fit_and_recommend({name: pl.scan_parquet(store.files(name)) for name in TABLES}, snapshot.as_of)
+    fit_and_recommend(*open_tables(root))
 
 
 def main(data: str, as_of: str | None = None) -> None:

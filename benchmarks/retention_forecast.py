@@ -14,6 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from learnloop.home import Home
+from learnloop.notebook import open_tables
 from learnloop.pipeline.run import run_pipeline
 from learnloop_ml.retention.forecast import month_edges
 from learnloop_ml.retention.settings import RetentionSettings
@@ -21,7 +22,6 @@ from learnloop_ml.retention.shifts import no_shifts
 from learnloop_ml.retention.training import fit_retention
 
 MONTHS, GRACE = 3, timedelta(14)
-TABLES = ["retention_counts", "renewal_signals", "plan_moves", "term_traits", "subscriber_clocks"]
 BASELINES = ["geometric", "beta_geometric"]
 
 
@@ -67,7 +67,7 @@ def main() -> None:
         home.remember(args.data)
         for day in args.days:
             run_pipeline(home, day, ["retention"])
-            tables = {name: pl.scan_parquet(home.features / f"{name}.parquet") for name in TABLES}
+            tables = dict(open_tables(folder)[0])
             paid = tables | {"subscriber_clocks": tables["subscriber_clocks"].filter(pl.col("paid_until") >= day)}
             for who, known in {"all, with those in grace": tables, "paid up": paid}.items():
                 actual = actual_renewals(contracts, args.plan, day, paid_only=known is paid)

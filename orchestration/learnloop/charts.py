@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from learnloop.status import SavedChart
+from learnloop.wording import words
 from learnloop_ml.core.report import Report
 
 COLOURS = ["#2563a8", "#e07b27", "#2e9470", "#b8467c", "#7a63b8", "#b39b1e", "#4aa9c9", "#8a5a44"]
@@ -66,10 +67,6 @@ def add_band(target: go.Figure, x: list, lower: list, upper: list, colour: str =
 
 def error_bars(centre: pl.Series, lower: pl.Series, upper: pl.Series, **style: float) -> dict[str, object]:
     return {"array": (upper - centre).to_list(), "arrayminus": (centre - lower).to_list(), "thickness": 1, **style}
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def candidates_chart(report: Report, title: str) -> Chart:

@@ -36,6 +36,7 @@ def test_a_backtest_touches_nothing_else_and_an_erasure_reaches_it_and_all_the_r
         ledger.claim(ann, days[0])
     home.outbox.mkdir()
     ann.write_csv(home.outbox / "plan.csv")
+    pl.DataFrame({"learner_ids": ["ann-4711 bob-4712"]}).write_parquet(home.outputs / "outbox.parquet")
     (home.root / "scratch" / "killed").mkdir()
     ann.write_csv(home.root / "scratch" / "killed" / "rows.csv")
     ann.write_csv(home.outputs / ".half.parquet.0.draft")

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import sync_playwright
 
-from learnloop.report.wording import AREA_TITLES
+from learnloop.wording import AREA_TITLES
 
 MARKUP = "<b>x</b></script><img src=x onerror=alert(1)>"
 

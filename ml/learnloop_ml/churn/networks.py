@@ -72,9 +72,8 @@ class Networks(eqx.Module):
         states = states.swapaxes(0, 1)
         log_attention = jax.nn.log_softmax(states[2:] @ self.typing_vector, axis=0)
         merged = (jnp.exp(log_attention)[..., None] * states[2:]).sum(axis=0, keepdims=True)
-        return (jnp.concatenate([states[:2], merged]) * self.readout[:, None, None]).sum(
-            -1
-        ) + self.readout_bias, log_attention
+        log_odds = (jnp.concatenate([states[:2], merged]) * self.readout[:, None, None]).sum(-1) + self.readout_bias
+        return log_odds, log_attention
 
 
 @jax.jit

@@ -15,6 +15,7 @@ from learnloop_ml.habits.menu import Menu
 from learnloop_ml.habits.mixed_logit import SHAPES, ChoiceLikelihood, spread_of
 from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
 from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
+from learnloop_ml.habits.shares import share_chances
 from learnloop_ml.habits.terms import COUNTS
 
 LINEAR = ["price", "inertia", "auto_renew_inertia"]
@@ -124,7 +125,7 @@ class ChoiceEquation:
         if occasions.is_empty():
             chances = prices
         elif self.shares is not None:
-            chances = _share_chances(self.shares, occasions, prices)
+            chances = share_chances(self.shares, occasions, prices)
         else:
             likelihood = self.likelihood(occasions, prices)
             chances = likelihood.chances(self.posterior.mean, likelihood.beliefs(self.posterior.mean))
@@ -145,21 +146,3 @@ class ChoiceEquation:
             plan_probabilities=pl.concat_list(plans),
         )
         return {"plan_choices": with_ids(choices, learners)}
-
-
-def _situation() -> pl.Expr:
-    return pl.concat_str("kind", "current_plan", separator=" ", ignore_nulls=True).alias("situation")
-
-
-def count_shares(menu: Menu, occasions: pl.DataFrame) -> pl.DataFrame:
-    """How often each plan, and then none, was chosen in each situation."""
-    chosen = pl.col("chosen_plan")
-    counts = [*((chosen == plan).sum() for plan in menu.plans), chosen.null_count()]
-    return occasions.group_by(_situation()).agg(count.alias(str(number)) for number, count in enumerate(counts))
-
-
-def _share_chances(shares: pl.DataFrame, occasions: pl.DataFrame, prices: np.ndarray) -> np.ndarray:
-    counts = occasions.select(_situation()).join(shares, "situation", "left", maintain_order="left")
-    weights = counts.drop("situation").fill_null(0).to_numpy() + 0.5
-    weights[:, :-1] *= ~np.isnan(prices)
-    return (weights / weights.sum(axis=1, keepdims=True))[:, :-1]

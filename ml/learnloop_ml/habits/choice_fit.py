@@ -9,11 +9,12 @@ import polars as pl
 from learnloop_ml.core.errors import if_supported
 from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
-from learnloop_ml.habits.choice import ChoiceEquation, count_shares, on_menu, read_occasions
+from learnloop_ml.habits.choice import ChoiceEquation, on_menu, read_occasions
 from learnloop_ml.habits.outputs import curve_table, term_notes
 from learnloop_ml.habits.posterior import side_by_side
 from learnloop_ml.habits.rows import numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
+from learnloop_ml.habits.shares import count_shares
 
 OURS, BASELINE = "gaussian_process", "earlier_shares"
 IDLE_OCCASIONS, TRIAL_OCCASIONS = 1000, 50_000

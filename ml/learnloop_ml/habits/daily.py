@@ -76,10 +76,8 @@ class DailyLikelihood:
         return information
 
     def follow(self, parameters: np.ndarray) -> np.ndarray:
-        known, chances = (
-            np.full((3, len(self.bins)), np.nan),
-            drift.transition(float(persistence_of(parameters[-1])))[0],
-        )
+        known = np.full((3, len(self.bins)), np.nan)
+        chances, _ = drift.transition(float(persistence_of(parameters[-1])))
         drift.follow(*self._arguments(parameters), chances, np.empty((2, len(drift.NODES))), known)
         return known
 

@@ -54,10 +54,8 @@ class Menu:
     def features(self, occasions: pl.DataFrame, prices: np.ndarray) -> sparse.csr_array:
         """A row per occasion and plan. The columns are those of `feature_sds`."""
         count, plans = prices.shape
-        plan, kind = (
-            np.arange(plans),
-            occasions["kind"].cast(pl.Enum(KINDS)).to_physical().to_numpy()[:, None].astype(int),
-        )
+        plan = np.arange(plans)
+        kind = occasions["kind"].cast(pl.Enum(KINDS)).to_physical().to_numpy()[:, None].astype(int)
         is_kept = self.numbers(occasions["current_plan"])[:, None] == plan
         entries = [
             (0, np.nan_to_num(prices - self.usual_prices) / self.price_unit),

@@ -84,10 +84,8 @@ class ChoiceLikelihood:
 
     def _log_chances(self, summed: sparse.csr_array) -> np.ndarray:
         """The log chance, at each node, of the choices on the occasions that each row of `summed` marks."""
-        spent, per_price = (
-            summed @ (self._chosen * self._prices).sum(axis=1),
-            self._per_price @ self._tastes.price_levels,
-        )
+        spent = summed @ (self._chosen * self._prices).sum(axis=1)
+        per_price = self._per_price @ self._tastes.price_levels
         bought = np.column_stack([summed @ self._chosen, spent]) @ np.vstack([self._taste, per_price])
         return bought - summed @ np.log(self._totals) + (summed @ (self._chosen * self._utility).sum(axis=1))[:, None]
 

@@ -190,8 +190,7 @@ def _climb(
             break
         step /= max(1, np.abs(step[shapes]).max(initial=0))
         for _ in range(30):
-            with np.errstate(all="ignore"):
-                new_value, new_gradient = likelihood.score(at + step)
+            new_value, new_gradient = likelihood.score(at + step)
             gain = new_value - value - (at + step / 2) @ (step / variances)
             if gain > 1e-4 * slope @ step and np.isfinite(new_gradient).all():
                 break

@@ -90,10 +90,8 @@ def longer_trials(
         came = rng.random(len(ends)) < expit(log_odds + effect)
         beliefs *= expit(np.where(came, 1, -1)[:, None] * (log_odds[:, None] + nodes))
         beliefs /= beliefs.sum(axis=1, keepdims=True)
-        has_come, streak = (
-            pl.lit(pl.Series(came)),
-            pl.when(pl.col("recency") == 1).then(pl.col("streak") + 1).otherwise(1),
-        )
+        has_come = pl.lit(pl.Series(came))
+        streak = pl.when(pl.col("recency") == 1).then(pl.col("streak") + 1).otherwise(1)
         states = states.with_columns(
             usage_stock=pl.col("usage_stock") * kept + has_come,
             streak=pl.when(has_come).then(streak).otherwise("streak"),

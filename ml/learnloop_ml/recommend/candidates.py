@@ -1,15 +1,11 @@
-"""Each learner's candidates, and what the blender knows of them. All filtering and ranking happens here."""
+"""Each learner's candidates, and what the blender knows of them."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from learnloop_ml.recommend.context import Context
-from learnloop_ml.recommend.ensemble import FALLBACK, GROUPS, SCORERS
-from learnloop_ml.recommend.history import History
-from learnloop_ml.recommend.products import NO_ITEM, WHOLE_ROW, as_matrix, best_of_product
-from learnloop_ml.recommend.scorer import Scorer
+from learnloop_ml.recommend.groups import FALLBACK, GROUPS
+from learnloop_ml.recommend.products import NO_ITEM, as_matrix, best_of_product
 
 LIST_LENGTH = 10
 PROPOSALS = 20
@@ -51,34 +47,3 @@ def merge(proposals: dict[str, np.ndarray], count: int, leader: str | None = Non
 def own_list(proposals: dict[str, np.ndarray], scorer: str) -> np.ndarray:
     """One scorer's list, filled up with popular items."""
     return merge({name: proposals[name] for name in (scorer, FALLBACK)}, PROPOSALS, scorer)
-
-
-def _propose(scorer: Scorer, profiles: csr_array, seen: csr_array) -> np.ndarray:
-    items = best_of_product(profiles, scorer.leads, PROPOSALS, seen, scorer.depth)[0]
-    if scorer.depth == WHOLE_ROW:
-        return items
-    # A search that stops early has seen only a part of each score.
-    return np.take_along_axis(items, np.argsort(-scorer.score(profiles, items), kind="stable"), axis=1)
-
-
-class Ensemble:
-    """All the scorers, fitted to one morning's history."""
-
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self.scorers = {name: fit(history) for name, fit in SCORERS.items()}
-        self.context = Context(history)
-
-    def candidates(self, learners: np.ndarray, leader: str | None = None) -> Candidates:
-        """With a `leader`, that scorer's own list takes the first places."""
-        seen = self.history.seen[learners]
-        # Several scorers start from the same profiles.
-        made = {make: make(learners) for make in {scorer.profiles for scorer in self.scorers.values()}}
-        profiles = {name: made[scorer.profiles] for name, scorer in self.scorers.items()}
-        proposals = {name: _propose(scorer, profiles[name], seen) for name, scorer in self.scorers.items()}
-        items = merge(proposals | ({leader: own_list(proposals, leader)} if leader else {}), CANDIDATES, leader)
-        features = self.context.features(learners, items)
-        for name, scorer in self.scorers.items():
-            features[name] = scores = scorer.score(profiles[name], items)
-            features[f"{name}_relative"] = scores.clip(0) / scores.max(axis=1, keepdims=True).clip(1e-30)
-        return Candidates(items, features, proposals)

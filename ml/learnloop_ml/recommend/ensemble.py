@@ -1,43 +1,42 @@
-"""The scorers by name, in their three groups."""
+"""Asks every scorer for its best unseen items, and describes those with most votes."""
 
-from collections.abc import Callable
-from functools import partial
+import numpy as np
+from scipy.sparse import csr_array
 
-from learnloop_ml.recommend import collaborative, content, popularity, sequences
+from learnloop_ml.recommend.candidates import CANDIDATES, PROPOSALS, Candidates, merge, own_list
+from learnloop_ml.recommend.context import Context
+from learnloop_ml.recommend.groups import SCORERS
 from learnloop_ml.recommend.history import History
+from learnloop_ml.recommend.products import WHOLE_ROW, best_of_product
 from learnloop_ml.recommend.scorer import Scorer
 
-GROUPS: dict[str, dict[str, Callable[[History], Scorer]]] = {
-    "popularity": {
-        "popular_lately": popularity.by_demand,
-        "popular_now": partial(popularity.by_learners, windows=1 / 14),
-        "popular_rising": partial(popularity.by_learners, windows=0.25),
-        "popular_by_learners": popularity.by_learners,
-        "popular_by_launches": popularity.by_launches,
-        "popular_by_duration": popularity.by_duration,
-        "popular_among_returners": popularity.among_returners,
-        "popular_in_program": popularity.in_program,
-    },
-    "content": {
-        "folder_preference": content.folder_preference,
-        "tf_idf": content.tf_idf,
-        "next_in_folder": content.next_in_folder,
-    },
-    "collaborative": {
-        "factorisation": collaborative.factorisation,
-        "learner_neighbours": collaborative.learner_neighbours,
-        "learner_neighbours_lately": partial(collaborative.learner_neighbours, windows=0.25),
-        "item_neighbours": collaborative.item_neighbours,
-        "ease": collaborative.ease,
-        "next_item": sequences.next_item,
-        "soon_after": sequences.soon_after,
-        "after_current_work": sequences.after_current_work,
-        "co_consumption": sequences.co_consumption,
-        "co_consumption_current": sequences.co_consumption_current,
-        "take_up": sequences.take_up,
-    },
-}
-SCORERS = {name: fit for group in GROUPS.values() for name, fit in group.items()}
-GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
-FALLBACK = "popular_lately"
-"""Fills the lists that another scorer leaves short."""
+
+def _propose(scorer: Scorer, profiles: csr_array, seen: csr_array) -> np.ndarray:
+    items = best_of_product(profiles, scorer.leads, PROPOSALS, seen, scorer.depth)[0]
+    if scorer.depth == WHOLE_ROW:
+        return items
+    # A search that stops early has seen only a part of each score.
+    return np.take_along_axis(items, np.argsort(-scorer.score(profiles, items), kind="stable"), axis=1)
+
+
+class Ensemble:
+    """All the scorers, fitted to one morning's history."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.scorers = {name: fit(history) for name, fit in SCORERS.items()}
+        self.context = Context(history)
+
+    def candidates(self, learners: np.ndarray, leader: str | None = None) -> Candidates:
+        """With a `leader`, that scorer's own list takes the first places."""
+        seen = self.history.seen[learners]
+        # Several scorers start from the same profiles.
+        made = {make: make(learners) for make in {scorer.profiles for scorer in self.scorers.values()}}
+        profiles = {name: made[scorer.profiles] for name, scorer in self.scorers.items()}
+        proposals = {name: _propose(scorer, profiles[name], seen) for name, scorer in self.scorers.items()}
+        items = merge(proposals | ({leader: own_list(proposals, leader)} if leader else {}), CANDIDATES, leader)
+        features = self.context.features(learners, items)
+        for name, scorer in self.scorers.items():
+            features[name] = scores = scorer.score(profiles[name], items)
+            features[f"{name}_relative"] = scores.clip(0) / scores.max(axis=1, keepdims=True).clip(1e-30)
+        return Candidates(items, features, proposals)

@@ -9,8 +9,9 @@ import polars as pl
 
 from learnloop_ml.core.report import Tables
 from learnloop_ml.core.threads import in_threads, one_blas_thread
-from learnloop_ml.recommend.candidates import LIST_LENGTH, Ensemble
-from learnloop_ml.recommend.ensemble import GROUPS
+from learnloop_ml.recommend.candidates import LIST_LENGTH
+from learnloop_ml.recommend.ensemble import Ensemble
+from learnloop_ml.recommend.groups import GROUPS
 from learnloop_ml.recommend.history import History
 from learnloop_ml.recommend.log import Log, day_number
 from learnloop_ml.recommend.products import NO_ITEM

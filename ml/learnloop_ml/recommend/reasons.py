@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import eye_array
 
-from learnloop_ml.recommend.candidates import Ensemble
-from learnloop_ml.recommend.ensemble import GROUP_OF
+from learnloop_ml.recommend.ensemble import Ensemble
+from learnloop_ml.recommend.groups import GROUP_OF
 from learnloop_ml.recommend.products import NO_ITEM, as_matrix, best_of_product, values_at
 
 SOURCES_TRIED = 5

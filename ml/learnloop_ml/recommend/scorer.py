@@ -12,7 +12,7 @@ Profiles = Callable[[np.ndarray], csr_array]
 
 
 class Scorer(Protocol):
-    """Gives scores and nothing else. `candidates.py` leaves out what was seen, and ranks."""
+    """Gives scores and nothing else. `Ensemble` leaves out what was seen."""
 
     profiles: Profiles
     """Some learners by their traits, such as items, folders or latent factors."""

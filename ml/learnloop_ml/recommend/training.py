@@ -9,8 +9,8 @@ import polars as pl
 from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.recommend.candidates import Candidates
 from learnloop_ml.recommend.context import GROUP_FEATURES
-from learnloop_ml.recommend.ensemble import FALLBACK, GROUP_OF, GROUPS, SCORERS
 from learnloop_ml.recommend.evaluation import METRIC, Judge, Outcome
+from learnloop_ml.recommend.groups import FALLBACK, GROUP_OF, GROUPS, SCORERS
 from learnloop_ml.recommend.log import Log, day_number
 from learnloop_ml.recommend.metrics import hits
 from learnloop_ml.recommend.model import Recommender

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from learnloop_ml.recommend.candidates import Candidates, Ensemble
+from learnloop_ml.recommend.candidates import Candidates
+from learnloop_ml.recommend.ensemble import Ensemble
 from learnloop_ml.recommend.history import History
 from learnloop_ml.recommend.log import Log
 

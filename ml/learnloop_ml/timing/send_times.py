@@ -131,10 +131,8 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
         shown["memory"] = pl.DataFrame({"memory_days": MEMORIES_DAYS, **curves})
         notes = [f"Send times were compared on the visits of {held_out.past.learners:,} learners from {cut} on."]
 
-    smoothing, crowd = (
-        _smoothing(winner, list(windows.values()), slots),
-        Crowd.of(Visits.before(as_of, visits, learners)),
-    )
+    smoothing = _smoothing(winner, list(windows.values()), slots)
+    crowd = Crowd.of(Visits.before(as_of, visits, learners))
     weekday, hour = np.divmod(np.arange(7 * 24), 24)
     shown["week"] = pl.DataFrame({"weekday": weekday + 1, "hour": hour, "share": crowd.shares(POPULATION, 24).ravel()})
     return Report(

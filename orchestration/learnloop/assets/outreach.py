@@ -6,6 +6,7 @@ from learnloop.mail.ledger import open_ledger
 from learnloop.mail.outbox import clear_outbox, write_outbox
 from learnloop.pictures.outreach import lift_chart, plan_chart, rates_chart
 from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop.wording import words
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.outreach.plan import plan_contacts, stale_log
 from learnloop_ml.outreach.triggers import find_reasons
@@ -61,7 +62,7 @@ def _results(inputs: Inputs) -> Result:
     except NotEnoughData as reason:
         absent["campaign_lift"] = str(reason)
     lifts = tables["campaign_lift"].select("measure", "warning").rows() if "campaign_lift" in tables else []
-    notes = [f"Lift in {measure.replace('_', ' ')}: {warning}" for measure, warning in lifts if warning]
+    notes = [f"Lift in {words(measure)}: {warning}" for measure, warning in lifts if warning]
     return Result(tables, absent, notes=notes, charts=charts)
 
 

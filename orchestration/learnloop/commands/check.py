@@ -6,7 +6,8 @@ from learnloop.errors import UserError
 from learnloop.home import Home
 from learnloop.intake.discovery import Data
 from learnloop.intake.erasures import read_erasures
-from learnloop.intake.load import ORDER, refuse_changed_ids, refuse_without_logs, with_requests
+from learnloop.intake.load import ORDER, with_requests
+from learnloop.intake.refusals import refuse_changed_ids, refuse_without_logs
 from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import survey
 from learnloop.intake.support import log_spans, supported_models

@@ -9,6 +9,11 @@ from learnloop.mail.compose import compose, planned_messages
 from learnloop_ml.outreach.settings import OutreachSettings
 
 PREVIEWS = 20
+COLUMNS = pl.Schema(
+    dict.fromkeys(["message_id", "recipient", "learner_ids"], pl.String())
+    | {"send_at": pl.Datetime("us")}
+    | dict.fromkeys(["subject", "text", "html"], pl.String())
+)
 
 
 def clear_outbox(home: Home) -> None:
@@ -25,22 +30,10 @@ def write_outbox(home: Home, plan: pl.DataFrame, settings: OutreachSettings) -> 
             if number <= PREVIEWS:
                 (folder / f"preview_{number:02}.html").write_text(letter.html, encoding="utf-8")
                 (folder / f"preview_{number:02}.txt").write_text(letter.text, encoding="utf-8")
-            learners = " ".join(message["learner_id"])
             rows.append(
-                (
-                    letter.message_id,
-                    letter.recipient,
-                    learners,
-                    message["send_at"][0],
-                    letter.subject,
-                    letter.text,
-                    letter.html,
-                )
+                vars(letter) | {"learner_ids": " ".join(message["learner_id"]), "send_at": message["send_at"][0]}
             )
-        schema = dict.fromkeys(
-            ["message_id", "recipient", "learner_ids", "send_at", "subject", "text", "html"], pl.String()
-        )
-        messages = pl.DataFrame(rows, {**schema, "send_at": pl.Datetime("us")}, orient="row")
+        messages = pl.DataFrame(rows, COLUMNS)
         # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
         inert = messages.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
         inert.write_csv(folder / "messages.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ", include_bom=True)

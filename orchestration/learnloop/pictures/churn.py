@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import polars as pl
 
-from learnloop.charts import BASELINE_LINE, Chart, calibration_chart, figure, label, words
+from learnloop.charts import BASELINE_LINE, Chart, calibration_chart, figure, label
+from learnloop.wording import words
 from learnloop_ml.core.report import Report
 
 MAX_PLANS = 12

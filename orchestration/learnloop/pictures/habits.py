@@ -3,7 +3,8 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from learnloop.charts import COLOURS, WEEKDAYS, Chart, add_band, error_bars, figure, label, shortened, words
+from learnloop.charts import COLOURS, WEEKDAYS, Chart, add_band, error_bars, figure, label, shortened
+from learnloop.wording import words
 from learnloop_ml.core.report import Report
 
 TITLES = {

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from learnloop.charts import BASELINE_COLOUR, Chart, error_bars, figure, words
+from learnloop.charts import BASELINE_COLOUR, Chart, error_bars, figure
+from learnloop.wording import words
 
 
 def plan_chart(plan: pl.DataFrame) -> Chart:

@@ -16,8 +16,8 @@ from learnloop.charts import (
     figure,
     label,
     shortened,
-    words,
 )
+from learnloop.wording import words
 from learnloop_ml.core.report import Report
 
 GROUP_COLOURS = dict(zip(["popularity", "content", "collaborative"], COLOURS, strict=False))

@@ -16,8 +16,8 @@ from learnloop.charts import (
     figure,
     label,
     shortened,
-    words,
 )
+from learnloop.wording import words
 from learnloop_ml.core.report import Report
 
 MOST_PLANS = 12

@@ -8,8 +8,8 @@ from learnloop.charts import (
     calibration_chart,
     candidates_chart,
     figure,
-    words,
 )
+from learnloop.wording import words
 from learnloop_ml.core.report import Report
 
 

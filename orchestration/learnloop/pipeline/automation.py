@@ -8,19 +8,11 @@ import dagster as dg
 from filelock import Timeout
 
 from learnloop.home import Home
+from learnloop.intake.listing import listing, listing_file
 from learnloop.pipeline.graph import REPORT, Graph
-from learnloop.pipeline.raw import listing, listing_file
+from learnloop.pipeline.partitions import COHORT, PARTITION_TAGS, listed_cohorts, range_tags, sync_cohorts
 from learnloop.pipeline.recovery import UNFINISHED, close_killed_commands, remaining_assets
-from learnloop.pipeline.workspace import (
-    COHORT,
-    PARTITION_TAGS,
-    ROUTE,
-    WHOLE_RUN,
-    Workspace,
-    listed_cohorts,
-    range_tags,
-    sync_cohorts,
-)
+from learnloop.pipeline.workspace import ROUTE, WHOLE_RUN, Workspace
 
 # An export that is still being written must not be read.
 QUIET_SECONDS = 60

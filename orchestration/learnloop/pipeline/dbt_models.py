@@ -11,14 +11,8 @@ from learnloop.features.memory import with_shared_memory
 from learnloop.features.project import Project, area_of
 from learnloop.features.refresh import refresh_features
 from learnloop.pipeline.events import schema_metadata, table_events, tracked
-from learnloop.pipeline.workspace import (
-    COHORTS,
-    PARTITION_TAGS,
-    Workspace,
-    cohorts_to_build,
-    is_whole_run,
-    sync_cohorts,
-)
+from learnloop.pipeline.partitions import COHORTS, PARTITION_TAGS, cohorts_to_build, sync_cohorts
+from learnloop.pipeline.workspace import Workspace, is_whole_run
 from learnloop.status import Status
 
 LAYERS = {

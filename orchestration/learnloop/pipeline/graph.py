@@ -15,8 +15,9 @@ from learnloop.pipeline.catalogue import Catalogue
 from learnloop.pipeline.dbt_models import LAYERS, dbt_layers
 from learnloop.pipeline.events import tracked
 from learnloop.pipeline.fits import fit_asset
+from learnloop.pipeline.partitions import cohort_ranges
 from learnloop.pipeline.tables import step_asset
-from learnloop.pipeline.workspace import Workspace, cohort_ranges
+from learnloop.pipeline.workspace import Workspace
 from learnloop.report.page import write_report
 from learnloop.status import Status
 from learnloop.steps import Fit

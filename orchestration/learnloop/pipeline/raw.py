@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from learnloop.digests import digest
 from learnloop.errors import UserError
 from learnloop.files import write_text
 from learnloop.frames import scan
-from learnloop.home import Home
+from learnloop.intake.listing import listing, listing_file
 from learnloop.intake.load import intake_notes, load_raw_tables
 from learnloop.intake.schema import TABLES
 from learnloop.intake.snapshot import take_snapshot
@@ -28,19 +26,6 @@ CHECKS = {
     "is_fresh": "The newest row is recent, by the clock.",
     "is_steady": "The last day has about as many rows as that weekday usually has.",
 }
-
-
-def listing(data: Path, home: Home) -> tuple[str, float]:
-    """A digest of the names, sizes and times of the files in DATA, and the newest of those times."""
-    paths = [*data.glob("[!.]*"), *data.glob("[!.]*/**/[!.]*")]
-    inputs = [path for path in paths if data.is_relative_to(home.root) or not path.is_relative_to(home.root)]
-    files = sorted((str(path), path.stat().st_size, path.stat().st_mtime) for path in inputs if path.is_file())
-    return digest(files), max((file[2] for file in files), default=0)
-
-
-def listing_file(home: Home) -> Path:
-    """Holds the listing that intake last set out to read."""
-    return home.stamps / "data.listing"
 
 
 def raw_tables(dbt_version: str) -> dg.AssetsDefinition:

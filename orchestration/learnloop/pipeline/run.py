@@ -20,8 +20,9 @@ from learnloop.errors import UserError
 from learnloop.home import Home
 from learnloop.pipeline.graph import Graph
 from learnloop.pipeline.instance import open_instance
+from learnloop.pipeline.partitions import COHORT, range_tags
 from learnloop.pipeline.recovery import COMMAND_LINE, close_killed_commands, remaining_assets
-from learnloop.pipeline.workspace import COHORT, WHOLE_RUN, Workspace, range_tags
+from learnloop.pipeline.workspace import WHOLE_RUN, Workspace
 from learnloop.status import Status, read_statuses
 from learnloop.tracking.address import has_store
 

@@ -11,8 +11,9 @@ from learnloop.monitoring.drift import score_drift
 from learnloop.monitoring.outcomes import archive_risks
 from learnloop.pipeline.catalogue import Catalogue
 from learnloop.pipeline.events import numbers, table_events, tracked, warning_check
+from learnloop.pipeline.partitions import COHORTS, cohorts_to_build
 from learnloop.pipeline.training import MACHINE_FAULTS
-from learnloop.pipeline.workspace import COHORTS, Workspace, cohorts_to_build
+from learnloop.pipeline.workspace import Workspace
 from learnloop.status import Status, read_status, recording
 from learnloop.steps import Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData

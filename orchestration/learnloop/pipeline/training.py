@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import learnloop_ml
-from learnloop.charts import words
 from learnloop.digests import digest, source_digest
 from learnloop.files import write_text
 from learnloop.service import Champion, Record, Service
 from learnloop.status import Comparison, Status
 from learnloop.steps import Fit, Inputs
+from learnloop.wording import words
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Report
 

@@ -1,25 +1,16 @@
-"""What every asset shares: the run's configuration, and the cohort partitions."""
+"""What every asset shares: the run's configuration and tags."""
 
-import math
-from collections.abc import Iterable, Sequence
 from datetime import date
 
 import dagster as dg
 from pydantic import Field
 
 from learnloop.errors import UserError
-from learnloop.features.refresh import COHORT_TABLE
-from learnloop.frames import scan
 from learnloop.home import Home
 from learnloop.intake.snapshot import Snapshot, read_snapshot
 from learnloop.settings import Settings
 from learnloop.store import Store
 
-COHORT = "cohort"
-COHORTS = dg.DynamicPartitionsDefinition(name=COHORT)
-FEWEST_COHORTS_PER_RUN = 3
-RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
-PARTITION_TAGS = (*RANGE_TAGS, "dagster/partition")
 # Only the runs of a command have this tag.
 ROUTE = "learnloop/route"
 # Runs with this tag read the input, and so they go one at a time.
@@ -58,36 +49,5 @@ class Workspace(dg.ConfigurableResource):
         return snapshot.as_of, store.stamp
 
 
-def cohort_ranges(home: Home) -> dg.BackfillPolicy:
-    """A run takes seconds to start whatever it builds, so a backfill of all cohorts has no more than can go at once."""
-    share = math.ceil(len(listed_cohorts(home)) / home.settings().operations.runs_at_once)
-    return dg.BackfillPolicy.multi_run(max(share, FEWEST_COHORTS_PER_RUN))
-
-
-def listed_cohorts(home: Home) -> list[str]:
-    """Those that the last run found, even if the data has changed since."""
-    table = home.features / f"{COHORT_TABLE}.parquet"
-    return scan(table).collect()["cohort"].to_list() if table.exists() else []
-
-
 def is_whole_run(context: dg.AssetExecutionContext) -> bool:
     return WHOLE_RUN.items() <= context.run.tags.items()
-
-
-def range_tags(cohorts: Sequence[str]) -> dict[str, str]:
-    return dict(zip(RANGE_TAGS, (cohorts[0], cohorts[-1]), strict=True))
-
-
-def cohorts_to_build(context: dg.AssetExecutionContext, store: Store) -> list[str]:
-    """A whole run also builds the cohorts that it found after it was launched."""
-    return store.cohorts() if is_whole_run(context) else list(context.partition_keys)
-
-
-def sync_cohorts(instance: dg.DagsterInstance, cohorts: Iterable[str]) -> None:
-    """Make Dagster's partitions these cohorts, in calendar order, which is the order of its ranges."""
-    wanted, known = sorted(set(cohorts)), list(instance.get_dynamic_partitions(COHORT))
-    if wanted[: len(known)] != known:
-        for cohort in known:
-            instance.delete_dynamic_partition(COHORT, cohort)
-    if wanted != known:
-        instance.add_dynamic_partitions(COHORT, wanted)

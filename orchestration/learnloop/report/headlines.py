@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from learnloop.report.reader import Reader
+from learnloop.wording import words
 
 PERIOD_DAYS = 28
 
@@ -24,13 +25,7 @@ def headlines(read: Reader) -> list[Headline]:
         found.append(Headline("Learners", f"{count:,}", "known from sign-ups and logs"))
     if (spells := read("spells")) is not None and len(states := spells.select("status").collect()["status"]):
         active, undecided = (int((states == status).sum()) for status in ("active", "undecided"))
-        found.append(
-            Headline(
-                "Subscribers",
-                f"{active + undecided:,}",
-                f"{undecided:,} of them in their grace period",
-            )
-        )
+        found.append(Headline("Subscribers", f"{active + undecided:,}", f"{undecided:,} of them in their grace period"))
     if (forecast := read("subscriber_forecast")) is not None:
         end = forecast.sort("month").collect().row(-1, named=True)
         for title, column in [
@@ -70,7 +65,7 @@ def changes(read: Reader, as_of: date) -> list[str]:
     if (breaks := read("cohort_changepoints")) is not None:
         likely = breaks.filter(pl.col("p_break") > 0.5).sort("cohort", "plan", "parameter").tail(3).collect()
         lines += [
-            f"On the {row['plan']} plan, cohorts from {row['cohort']} differ in {row['parameter'].replace('_', ' ')} "
+            f"On the {row['plan']} plan, cohorts from {row['cohort']} differ in {words(row['parameter'])} "
             f"({row['p_break']:.0%} likely)."
             for row in likely.iter_rows(named=True)
         ]

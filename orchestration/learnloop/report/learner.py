@@ -8,6 +8,7 @@ import polars as pl
 
 from learnloop.errors import UserError
 from learnloop.report.reader import Reader
+from learnloop.wording import words
 
 WEEKS_SHOWN = 26
 BARS = "·▁▂▃▄▅▆█"
@@ -31,14 +32,7 @@ class LearnerStory:
         lines = [f"Learner {self._learner_id}, as of {self._as_of}"]
         for title, items in [
             ("History", self._history()),
-            (
-                "Type",
-                [
-                    row["learner_type"]
-                    for row in self._rows("learner_types") or self._rows("new_learner_risk")
-                    if row["learner_type"]
-                ],
-            ),
+            ("Type", self._type()),
             ("Chances", self._chances()),
             ("Value", self._value()),
             ("Best time", self._best_time()),
@@ -67,12 +61,17 @@ class LearnerStory:
             lines += [f"Active days: {len(days)}, the last on {days[-1]}.", f"The last {WEEKS_SHOWN} weeks: {bars}"]
         return lines
 
+    def _type(self) -> list[str]:
+        """It is inferred until the first fortnight is over."""
+        rows = self._rows("learner_types") or self._rows("new_learner_risk")
+        return [row["learner_type"] for row in rows if row["learner_type"]]
+
     def _chances(self) -> list[str]:
         lines = []
         for table in dict.fromkeys(table for table, *_ in CHANCES):
             for row in self._rows(table):
                 shown = [(row[column], what) for name, column, what in CHANCES if name == table]
-                lines += [f"{chance:4.0%} {what}" for chance, what in shown if chance is not None]
+                lines += [f"{_per_cent(chance):>4} {what}" for chance, what in shown if chance is not None]
                 lines += [f"     Why: {row['reasons']}"] if row.get("reasons") else []
         return lines
 
@@ -103,5 +102,10 @@ class LearnerStory:
             outcome = (
                 f"not sent ({row['suppression']})" if row["suppression"] else f"planned for {row['local_send_at']}"
             )
-            lines.append(f"A message for {row['reason']} is {outcome}.".replace("_", " "))
+            lines.append(words(f"A message for {row['reason']} is {outcome}."))
         return lines
+
+
+def _per_cent(chance: float) -> str:
+    """Rounding must not make a chance look like a certainty."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"

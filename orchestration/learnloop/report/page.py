@@ -11,9 +11,9 @@ from learnloop.frames import scan
 from learnloop.intake.snapshot import Snapshot
 from learnloop.report.headlines import changes, headlines, outreach_effect
 from learnloop.report.reader import reader
-from learnloop.report.wording import AREA_TITLES, scored, sentence, verdict
 from learnloop.status import Status, read_statuses
 from learnloop.store import Store
+from learnloop.wording import AREA_TITLES, scored, sentence, verdict, words
 
 MOST_ROWS = 25
 LEADING_STEPS = [
@@ -38,7 +38,7 @@ def write_report(store: Store, snapshot: Snapshot) -> None:
     templates = Environment(
         loader=PackageLoader("learnloop.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    templates.filters.update(sentence=sentence, verdict=verdict, scored=scored, from_json=json.loads)
+    templates.filters.update(sentence=sentence, verdict=verdict, scored=scored, words=words, from_json=json.loads)
     page = templates.get_template("report.html").render(
         as_of=snapshot.as_of,
         headlines=headlines(read),

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from learnloop import AREAS
 from learnloop.home import Home
-from learnloop.report.wording import scored, sentence, verdict
 from learnloop.status import Status
+from learnloop.wording import scored, sentence, verdict, words
 
 
 def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
@@ -21,7 +21,7 @@ def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
     section(
         "Each model on later days, against its baseline:",
         [
-            f"{title:{width}}  {result.metric.replace('_', ' ')}: {scored(result.winner, result.score)}"
+            f"{title:{width}}  {words(result.metric)}: {scored(result.winner, result.score)}"
             + (f", {scored(result.baseline, result.baseline_score)}" if result.winner != result.baseline else "")
             + ("" if result.beats_baseline else f" ({verdict(result)})")
             for title, result in compared

@@ -43,7 +43,8 @@ def erase(home: Home, is_final: bool = True) -> None:
 
 
 def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> None:
-    for path in [home.report, *drafts(home)]:
+    # The outbox names all the learners of a message in one text. The next plan writes it again.
+    for path in [home.report, home.outputs / "outbox.parquet", *drafts(home)]:
         path.unlink(missing_ok=True)
     for path in [path for folder in folders for path in folder.rglob("*.parquet")]:
         _erase_rows(path, erased_among)

@@ -5,7 +5,7 @@ import pytest
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.recommend import model
-from learnloop_ml.recommend.ensemble import GROUPS
+from learnloop_ml.recommend.groups import GROUPS
 from learnloop_ml.recommend.model import Recommender
 from learnloop_ml.recommend.rankers import VOTES, Single
 from learnloop_ml.recommend.training import fit_recommender

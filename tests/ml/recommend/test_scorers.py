@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from learnloop_ml.recommend import collaborative
-from learnloop_ml.recommend.ensemble import GROUPS, SCORERS
+from learnloop_ml.recommend.groups import GROUPS, SCORERS
 from learnloop_ml.recommend.products import best_of_product
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from learnloop_ml.recommend.ensemble import GROUPS, SCORERS
+from learnloop_ml.recommend.groups import GROUPS, SCORERS
 from learnloop_ml.recommend.log import Log, day_number
 from learnloop_ml.recommend.rankers import BLENDERS, Single
 from learnloop_ml.recommend.training import fit_recommender

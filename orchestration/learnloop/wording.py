@@ -1,4 +1,4 @@
-"""How results are put into words, for the summary and the report alike."""
+"""How results are put into words, for the summary, the charts and the report alike."""
 
 from learnloop.status import Comparison
 
@@ -11,6 +11,10 @@ AREA_TITLES = {
     "recommend": "Recommendations",
     "outreach": "Outreach",
 }
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def sentence(text: str) -> str:
@@ -26,4 +30,4 @@ def verdict(comparison: Comparison) -> str:
 
 
 def scored(name: str | None, score: float | None) -> str:
-    return (name or "").replace("_", " ") + ("" if score is None else f" {score:.4g}")
+    return words(name or "") + ("" if score is None else f" {score:.4g}")
