@@ -71,7 +71,9 @@ class ChoiceLikelihood:
         """A plan's odds at a node are a product of the occasion's part and the node's, so sums are matrix products."""
         values, tastes = self._values(parameters), self._tastes
         self._curves = self.layout.predictor(self._bins, parameters)
-        self._loadings = np.exp(values["length_power"] * self._log_lengths)
+        loadings = np.exp(values["length_power"] * self._log_lengths)
+        # Were their size free, the power would grow without end to let the curves shrink towards their prior.
+        self._loadings = loadings / np.sqrt(np.mean(loadings**2))
         linear = self._features @ parameters[self.layout.size : self.layout.size + len(self.linear_sds)]
         self._utility = np.outer(self._curves, self._loadings) + linear.reshape(self._prices.shape)
         self._taste = values["keenness_sd"] * tastes.keenness + values["plan_taste_sd"] * tastes.for_plans
@@ -110,8 +112,9 @@ class ChoiceLikelihood:
         surplus = (self._by_learner @ self._chosen).T @ beliefs - expected
         spent = self._by_learner @ (self._chosen * self._prices).sum(axis=1) @ beliefs @ tastes.price_levels.T
         spent -= np.einsum("olp,op->l", by_level.reshape(-1, levels, plans), self._prices)
+        centred = self._log_lengths - np.average(self._log_lengths, weights=self._loadings**2)
         slopes = {
-            "length_power": self._curves @ residuals @ (self._loadings * self._log_lengths),
+            "length_power": self._curves @ residuals @ (self._loadings * centred),
             "keenness_sd": values["keenness_sd"] * (surplus * tastes.keenness).sum(),
             "plan_taste_sd": values["plan_taste_sd"] * (surplus * tastes.for_plans).sum(),
             "price_sd": values["price_sd"] * spent @ tastes.price_nodes,

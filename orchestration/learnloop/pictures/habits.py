@@ -32,7 +32,7 @@ def usage_charts(report: Report) -> list[Chart]:
 
 
 def choice_charts(report: Report) -> list[Chart]:
-    return _curves_chart(report.tables["curves"], "What leads to a contract", "taking the shortest plan over none")
+    return _curves_chart(report.tables["curves"], "What leads to a contract", "taking a typical plan over none")
 
 
 def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]:

@@ -45,6 +45,27 @@ def test_planted_price_inertia_and_tastes_are_found(report):
     assert b"L000" not in pickle.dumps(report.model)
 
 
+def test_usage_that_sells_only_the_longest_plan_does_not_run_away_with_the_power(tables):
+    firsts = tables["choice_occasions"].filter(kind="trial_end").drop_nulls("closes_on")
+    is_annual = pl.col("chosen_plan").eq_missing("annual")
+    firsts = firsts.with_columns(pl.col("chosen_plan").shuffle(0).over(is_annual))
+
+    report = fit_choice(tables | {"choice_occasions": firsts}, AS_OF, SETTINGS)
+
+    assert 0.3 < report.model.parameters()["length_power"][0] < 1.5
+
+
+def test_a_fit_in_chunks_that_starts_on_a_sample_ends_where_a_whole_one_does(report, tables, monkeypatch):
+    monkeypatch.setattr("learnloop_ml.habits.choice.OCCASIONS_AT_ONCE", 3000)
+    monkeypatch.setattr("learnloop_ml.habits.choice.WARM_UP_OCCASIONS", 0)
+    monkeypatch.setattr("learnloop_ml.habits.choice_fit.TRIAL_OCCASIONS", 0)
+
+    found = fit_choice(tables, AS_OF, SETTINGS).model.parameters()
+
+    for name, (estimate, lower, upper) in report.model.parameters().items():
+        assert found[name][0] == pytest.approx(estimate, abs=(upper - lower) / 4), name
+
+
 def test_the_gradient_is_that_of_the_likelihood(report, tables):
     occasions = read_occasions(tables, numbered_learners(tables)).head(300)
     model, rng = report.model, np.random.default_rng(0)

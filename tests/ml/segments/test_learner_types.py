@@ -90,6 +90,13 @@ def test_a_rerun_agrees_with_a_fresh_fit(planted):
     assert again.predict(tables, AS_OF)["learner_types"].equals(model.predict(tables, AS_OF)["learner_types"])
 
 
+def test_learners_taken_in_chunks_get_the_same_types(planted, monkeypatch):
+    _, tables, model = planted
+    whole = model.predict(tables, AS_OF)["learner_types"]
+    monkeypatch.setattr("learnloop_ml.segments.fortnights.CHUNK_LEARNERS", 400)
+    assert model.predict(tables, AS_OF)["learner_types"].equals(whole)
+
+
 def test_moves_count_only_fortnights_that_are_over(planted):
     types, tables, model = planted
     labels, days = tables["new_learner_labels"].collect(), tables["new_learner_days"]
