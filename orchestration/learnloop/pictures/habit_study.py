@@ -34,7 +34,7 @@ def _trials(counts: pl.DataFrame) -> Chart:
     drawn.update_yaxes(type="category", categoryorder="category descending").update_layout(
         height=120 + 26 * len(set(bars))
     )
-    return Chart("Trials", "Each bar is a year and programme, split by the length of the trial.", drawn)
+    return Chart("Trials", "Each bar is a year and program, split by the length of the trial.", drawn)
 
 
 def _subscriptions(counts: pl.DataFrame) -> Chart:

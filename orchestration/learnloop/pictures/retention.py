@@ -204,7 +204,7 @@ def _breaks(rows: pl.DataFrame) -> Chart:
         hoverongaps=False,
         hovertemplate="%{y}, %{x}: %{z:.0%}<extra></extra>",
     )
-    drawn.update_xaxes(type="date", tickformat="%b<br>%Y", hoverformat="%Y-%m", tickangle=0, showgrid=False)
+    drawn.update_xaxes(type="date", tickformat="%b<br>'%y", hoverformat="%Y-%m", tickangle=0, showgrid=False)
     drawn.update_yaxes(autorange="reversed", showgrid=False)
     reading = (
         "A dark cell is a likely lasting change from that cohort on: in first-period churn, in the spread between "

@@ -5,7 +5,7 @@ models:
       - grain: {name: study_learners_grain, arguments: {columns: [learner_id]}}
 
   - name: trial_counts
-    description: One row per year, programme and length of trial, over all learners.
+    description: One row per year, program and length of trial, over all learners.
     config: {meta: {output_needs: learners with `trial_ends_at`}}
     data_tests:
       - grain: {name: trial_counts_grain, arguments: {columns: [year, program, length_days]}}
