@@ -9,7 +9,7 @@ import polars as pl
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.report import Candidate, Report, Tables
 from learnloop_ml.core.samples import at_most
-from learnloop_ml.core.threads import in_threads
+from learnloop_ml.core.threads import in_threads, one_blas_thread
 from learnloop_ml.segments.clustering import Clustering
 from learnloop_ml.segments.fortnights import DAYS, Fortnight
 from learnloop_ml.segments.naming import TypeName, matched_names, name_types
@@ -80,7 +80,8 @@ def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previou
     fortnight = Fortnight.read(tables["new_learner_days"], learner_ids)
     series = _informative(fortnight)
     shapes = list(fortnight.shapes(series))
-    clustering = Clustering.fit(shapes, settings.max_types, seed, settings.min_types)
+    with one_blas_thread():
+        clustering = Clustering.fit(shapes, settings.max_types, seed, settings.min_types)
 
     labels = clustering.memberships(shapes).argmax(axis=1)
     members = labels == np.arange(len(clustering.combined.centres))[:, None]
