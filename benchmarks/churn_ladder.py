@@ -1,4 +1,4 @@
-"""The new-learner ladder on a home's tables: python benchmarks/churn_ladder.py HOME
+"""The new-learner ladder on a home's tables: python -m benchmarks.churn_ladder HOME
 
 Run the areas segments and churn in HOME first. The networks are timed on every labelled learner, with JAX's import and
 compilation included; the parallel LSTM shares that time with the two simpler ones.

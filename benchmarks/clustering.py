@@ -1,4 +1,4 @@
-"""Three-step clustering beside a plain version: python benchmarks/clustering.py [LEARNERS]
+"""Three-step clustering beside a plain version: python -m benchmarks.clustering [LEARNERS]
 
 The plain version fits each series with scipy's `curve_fit` and picks K with scikit-learn's k-means and silhouette. It
 is timed on a sample. Only its curve fits are scaled up to all learners, which favours it, as k-means grows too and the
@@ -11,7 +11,6 @@ import time
 import warnings
 
 import numpy as np
-from planted_types import AS_OF, as_tables, draw_series
 from scipy.optimize import curve_fit
 from scipy.special import expit
 from sklearn.cluster import KMeans
@@ -20,6 +19,7 @@ from sklearn.preprocessing import scale
 
 from learnloop_ml.segments.learner_types import fit_types
 from learnloop_ml.segments.settings import SegmentsSettings
+from tests.support.planted_types import AS_OF, as_tables, draw_series
 
 SERIES, SAMPLE = 12, 1000
 DAYS = np.arange(1, 15)

@@ -1,6 +1,6 @@
 """A daily run after one new day and some late events, against a full run.
 
-python benchmarks/daily_run.py DATA DAY      DATA holds Parquet input tables, launches among them
+python -m benchmarks.daily_run DATA DAY      DATA holds Parquet input tables, launches among them
 """
 
 import shutil
@@ -10,10 +10,10 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import polars as pl
-from harness import Cost, measure
 
+from benchmarks.harness import Cost, measure
 from learnloop.home import Home
-from learnloop.status import read_statuses
+from learnloop.home.status import read_statuses
 
 
 def unequal_tables(built: Path, other: Path) -> tuple[int, list[str]]:

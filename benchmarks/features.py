@@ -1,6 +1,6 @@
 """Feature tables against DuckDB reading, sorting and writing the launches once.
 
-python benchmarks/features.py DATA      DATA holds Parquet input tables, launches among them
+python -m benchmarks.features DATA      DATA holds Parquet input tables, launches among them
 """
 
 import sys
@@ -9,22 +9,23 @@ import time
 from pathlib import Path
 
 import duckdb
-from harness import best_seconds, measure
+
+from benchmarks.harness import best_seconds, measure
 
 
 def build(data: Path, root: Path) -> None:
     """Print the seconds that the three dbt calls take, with publishing, after dbt has started once."""
-    from learnloop.features.build import build_features
-    from learnloop.features.project import Project
+    from learnloop.dbt.build import build_features
+    from learnloop.dbt.project import Project
+    from learnloop.defs.catalogue import Catalogue
     from learnloop.home import Home
     from learnloop.intake.load import load_raw_tables
-    from learnloop.intake.snapshot import take_snapshot
-    from learnloop.store import Store
+    from learnloop.intake.survey import write_manifest
 
     home = Home(root)
-    settings, project = home.settings(), Project(home)
-    snapshot = take_snapshot(home, settings, load_raw_tables(data, home, settings), None)
-    store = Store(home, snapshot.stamp(settings))
+    settings, project = home.settings(), Project(home, home.settings())
+    write_manifest(home, settings, load_raw_tables(data, home, settings), None)
+    store = Catalogue(project, {}).open(home, settings)
 
     def follows_cohorts(model: str) -> bool:
         return "cohort" in project.models[model]["tags"] or any(map(follows_cohorts, project.parents(model)))
@@ -35,7 +36,7 @@ def build(data: Path, root: Path) -> None:
     started = time.perf_counter()
     for models in (base, per_cohort, set(core) - {*base, *per_cohort}):
         cohorts = store.cohorts() if models is per_cohort else None
-        if failure := build_features(project, store, snapshot, settings, models, cohorts).failure:
+        if failure := build_features(project, store, settings, models, cohorts).failure:
             raise failure
     print(time.perf_counter() - started)
 
@@ -44,7 +45,7 @@ def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         launches = duckdb.read_parquet(str(data / "launches.parquet")).order("learner_id, launched_at")
         floor = best_seconds(lambda: launches.write_parquet(f"{folder}/sorted.parquet"))
-        cost = measure([sys.executable, __file__, data, Path(folder) / "home"])
+        cost = measure([sys.executable, "-m", "benchmarks.features", data, Path(folder) / "home"])
     seconds = float(cost.output)
     print(f"DuckDB reads, sorts and writes the launches in {floor:.2f} s")
     print(f"Feature tables take {seconds:.2f} s, {seconds / floor:.1f} times that, within {cost.peak_gb:.1f} GB")

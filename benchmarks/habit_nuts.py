@@ -1,6 +1,6 @@
 """The session equation beside NumPyro's NUTS, on the same small problem and the same priors.
 
-python benchmarks/habit_nuts.py
+python -m benchmarks.habit_nuts
 """
 
 import tempfile
@@ -9,14 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import measure, peer_python
-from planted_habits import Planted, planted_tables
 from threadpoolctl import threadpool_limits
 
+from benchmarks.harness import measure, peer_python
 from learnloop_ml.habits import daily, posterior
-from learnloop_ml.habits.drift import BLOCK_DAYS
+from learnloop_ml.habits.random_effect import BLOCK_DAYS
 from learnloop_ml.habits.rows import numbered, numbered_learners
 from learnloop_ml.simulate.truth import Truth
+from tests.support.planted_habits import Planted, planted_tables
 
 curves = replace(Truth(), trial_days=60, learner_sd=1.2, session_base=0, tenure_effect=-1)
 tables = planted_tables(400, days=85, truth=Planted(curves, persistence=0.8))

@@ -1,6 +1,6 @@
 """Does the session equation find known curves, and no habit where there is none?
 
-python benchmarks/habit_recovery.py [--learners N] [--seeds N] [--case NAME]...
+python -m benchmarks.habit_recovery [--learners N] [--seeds N] [--case NAME]...
 """
 
 import argparse
@@ -9,7 +9,6 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
-from planted_habits import AS_OF, Planted, planted_tables
 
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.rows import numbered, numbered_learners
@@ -18,6 +17,7 @@ from learnloop_ml.habits.usage_fit import daily_inputs
 from learnloop_ml.simulate.history import History
 from learnloop_ml.simulate.people import draw_people
 from learnloop_ml.simulate.truth import Truth
+from tests.support.planted_habits import AS_OF, Planted, planted_tables
 
 STEADY_STOCK = 15
 

@@ -1,6 +1,6 @@
 """The cost of fitting all three equations, with their trials on later days, at the paper's size and ten times that.
 
-python benchmarks/habit_scale.py [TIMES]
+python -m benchmarks.habit_scale [TIMES]
 """
 
 import sys
@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-from harness import measure
-from planted_habits import AS_OF, Planted, planted_tables
 
+from benchmarks.harness import measure
 from learnloop_ml.simulate.truth import Truth
+from tests.support.planted_habits import AS_OF, Planted, planted_tables
 
 LEARNERS = 88_000
 TRUTH = Planted(
@@ -46,8 +46,8 @@ def main(times: int = 10) -> None:
     costs = []
     for learners in sorted({LEARNERS, times * LEARNERS}):
         with tempfile.TemporaryDirectory() as folder:
-            measure([sys.executable, __file__, "write", folder, str(learners)])
-            costs.append(cost := measure([sys.executable, __file__, "fit", folder]))
+            measure([sys.executable, "-m", "benchmarks.habit_scale", "write", folder, str(learners)])
+            costs.append(cost := measure([sys.executable, "-m", "benchmarks.habit_scale", "fit", folder]))
         spent = f"{cost.wall_seconds:.0f} s, {cost.cpu_seconds:.0f} CPU s, {cost.peak_gb:.1f} GB"
         print(f"{learners:,} learners, {cost.output}: {spent}", flush=True)
     usual, large = costs[0], costs[-1]

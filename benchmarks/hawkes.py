@@ -1,4 +1,4 @@
-"""Per-learner Hawkes fits beside hawkesbook's `exp_mle`: python benchmarks/hawkes.py [VISITS...]
+"""Per-learner Hawkes fits beside hawkesbook's `exp_mle`: python -m benchmarks.hawkes [VISITS...]
 
 VISITS is a home's `features/visits` folder, from a log with clock times. Neither side's compilation is timed, and
 hawkesbook's own likelihood judges both. It allows explosive processes, so ours is also run without its bound.
@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import best_seconds, measure, peer_python
-from planted_visits import draw_histories
 
+from benchmarks.harness import best_seconds, measure, peer_python
 from learnloop_ml.timing.hawkes import Hawkes
 from learnloop_ml.timing.histories import EventLog, Histories
 from learnloop_ml.timing.settings import TimingSettings
+from tests.support.planted_visits import draw_histories
 
 TOLERANCE = 0.01
 PEER = """

@@ -1,6 +1,6 @@
 """Loading clean CSV launches, against DuckDB's own typed read and write of the same file.
 
-python benchmarks/intake.py [--rows N]
+python -m benchmarks.intake [--rows N]
 """
 
 import argparse
@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
-from harness import measure
+
+from benchmarks.harness import measure
 
 TYPES = {
     "learner_id": "varchar",
@@ -77,7 +78,7 @@ def main() -> None:
         write_launches(Path(folder, "data"), options.rows)
         for _ in range(3):
             for tool, results in runs.items():
-                cost = measure([sys.executable, __file__, "--one", tool, folder])
+                cost = measure([sys.executable, "-m", "benchmarks.intake", "--one", tool, folder])
                 results.append([*json.loads(cost.output), cost.peak_gb])
     if len({checksum for results in runs.values() for _, _, checksum, _ in results}) > 1:
         raise SystemExit("The two wrote different rows.")

@@ -12,15 +12,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.harness import measure
-from learnloop import AREAS
+from learnloop.areas import area_names
+from learnloop.defs.graph import Graph
+from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
-from learnloop.pipeline.graph import Graph
-from learnloop.pipeline.workspace import Workspace
-from learnloop.status import read_statuses
+from learnloop.home.status import read_statuses
 from learnloop_ml.core.errors import if_supported
-from scripts.checks import LEARNLOOP, free_port, serving, wait_for
+from tests.support.product import LEARNLOOP, free_port, serving, wait_for
 
-ROWS = ["intake", *AREAS, "report", "start to end"]
+ROWS = ["intake", "features", *area_names(), "report", "start to end"]
 
 
 def by_area(home: Home, since: datetime, seconds: float) -> Counter[str]:
@@ -33,7 +33,7 @@ def by_area(home: Home, since: datetime, seconds: float) -> Counter[str]:
 
 def forget_tables(home: Home) -> None:
     """Each interface then has all the work to do."""
-    for name in ("intake", "raw", "stamps", "models"):
+    for name in ("intake", "raw", "versions", "models"):
         shutil.rmtree(home.root / name)
 
 
@@ -62,18 +62,18 @@ def dagster(home: Home) -> Counter[str]:
     started = time.perf_counter()
     with serving(home.root, "ui") as server:
         print(f"`learnloop ui` answers after {time.perf_counter() - started:.0f} s")
-        listing = (home.stamps / "data.listing").read_bytes()
+        listing = (home.versions / "data.listing").read_bytes()
         forget_tables(home)
         # Without this a sensor would take the files for new, and start a run of its own.
-        home.stamps.mkdir()
-        (home.stamps / "data.listing").write_bytes(listing)
+        home.versions.mkdir()
+        (home.versions / "data.listing").write_bytes(listing)
         [run] = wait_for("the schedule", lambda: [run for run in server.runs() if is_weekly(run)], 7200, every=5)
         assert run["status"] == "SUCCESS", run
         spent = by_area(home, tick, run["endTime"] - tick.timestamp())
 
         for title, groups in [("the feature tables", {"features"}), ("all assets", {*ROWS, "operations"})]:
-            for stamp in home.stamps.glob("*/[0-9]*"):
-                stamp.unlink()
+            for record in home.versions.glob("*/[0-9]*"):
+                record.unlink()
             started = time.time()
             runs = server.finished(server.backfill(groups, partitioned_only=groups == {"features"}))
             seconds = max(run["endTime"] for run in runs) - started

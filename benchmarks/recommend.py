@@ -1,6 +1,6 @@
 """Fitting and recommending for every learner, against RecTools' two-stage model.
 
-python benchmarks/recommend.py DATA [AS_OF]
+python -m benchmarks.recommend DATA [AS_OF]
 
 Both start from the feature tables. The peer's time leaves out reading them; learnloop's includes that, the comparison
 of all its candidates on held-out days, and the explanations. Neither includes imports.
@@ -14,7 +14,8 @@ from datetime import date
 from pathlib import Path
 
 import polars as pl
-from harness import measure, peer_python
+
+from benchmarks.harness import measure, peer_python
 
 PEER = ["rectools[catboost]==0.19.*", "pyarrow<21"]
 
@@ -40,7 +41,7 @@ def main(data: str, as_of: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as home:
         day = ["--as-of", as_of] if as_of else []
         whole = measure([sys.executable, "-m", "learnloop", "run", data, "--home", home, "--only", "recommend", *day])
-        ours = measure([sys.executable, __file__, "--home", home])
+        ours = measure([sys.executable, "-m", "benchmarks.recommend", "--home", home])
         seconds, window_days, learners = ours.output.split()
         if not int(learners):
             raise SystemExit("Nothing is on offer on the as-of day, so name an earlier one.")

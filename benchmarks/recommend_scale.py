@@ -1,6 +1,6 @@
 """The memory and time of fitting and recommending for a large made-up log.
 
-python benchmarks/recommend_scale.py [LEARNERS [ITEMS]]      a million and 50,000 by default
+python -m benchmarks.recommend_scale [LEARNERS [ITEMS]]      a million and 50,000 by default
 """
 
 import sys
@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import measure
 from recommend import fit_and_recommend
+
+from benchmarks.harness import measure
 
 AS_OF = date(2025, 1, 1)
 COURSE_LENGTH = 50
@@ -69,9 +70,9 @@ def write_tables(folder: Path, learners: int, items: int) -> None:
 
 def main(learners: str = "1000000", items: str = "50000") -> None:
     with tempfile.TemporaryDirectory() as folder:
-        measure([sys.executable, __file__, "--write", folder, learners, items])
+        measure([sys.executable, "-m", "benchmarks.recommend_scale", "--write", folder, learners, items])
         pairs = pl.scan_parquet(Path(folder, "interactions.parquet")).select(pl.len()).collect().item()
-        cost = measure([sys.executable, __file__, "--run", folder])
+        cost = measure([sys.executable, "-m", "benchmarks.recommend_scale", "--run", folder])
     seconds, _, served = cost.output.split()
     print(f"{int(served):,} learners served, {int(items):,} items, {pairs:,} first launches")
     print(f"{float(seconds):.0f} CPU s, {cost.peak_gb:.1f} GB")

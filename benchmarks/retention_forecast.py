@@ -1,6 +1,6 @@
 """Forecast a plan's renewals over three months from past days, and compare with what happened.
 
-    python benchmarks/retention_forecast.py DATA PLAN 2021-06-01 2021-10-01
+    python -m benchmarks.retention_forecast DATA PLAN 2021-06-01 2021-10-01
 
 DATA holds contracts.parquet with one row per term. Leave three months and a grace period after the last day.
 """
@@ -13,9 +13,9 @@ from pathlib import Path
 
 import polars as pl
 
+from learnloop.defs.run import run_pipeline
 from learnloop.home import Home
 from learnloop.notebook import open_tables
-from learnloop.pipeline.run import run_pipeline
 from learnloop_ml.retention.forecast import month_edges
 from learnloop_ml.retention.settings import RetentionSettings
 from learnloop_ml.retention.shifts import no_shifts

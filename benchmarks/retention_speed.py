@@ -1,6 +1,6 @@
 """Retention fits beside pymc-marketing and lifelines, from one row per subscriber, after a warm-up.
 
-python benchmarks/retention_speed.py [SUBSCRIBERS]
+python -m benchmarks.retention_speed [SUBSCRIBERS]
 """
 
 import json
@@ -10,7 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from harness import best_seconds, measure, peer_python
+
+from benchmarks.harness import best_seconds, measure, peer_python
 
 COHORTS = 24
 Work = Callable[[], float]
@@ -77,7 +78,7 @@ def main(count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         np.savez(file := Path(folder) / "rows.npz", **rows)
         for name, work in ours(rows).items():
-            output = measure([peer_python(name, [name]), __file__, name, file]).output
+            output = measure([peer_python(name, [name]), "-m", "benchmarks.retention_speed", name, file]).output
             (theirs, their_answer), (seconds, answer) = json.loads(output.splitlines()[-1]), timed(work)
             _, task, quantity = PEERS[name]
             print(f"{task}: {seconds:.4f} s; {name} {theirs:.2f} s, {theirs / seconds:.0f} times as long")

@@ -1,16 +1,15 @@
 """Time the command line from a cold start, with the slowest steps.
 
-python benchmarks/whole_runs.py demo --learners 100000
-python benchmarks/whole_runs.py run DATA
+python -m benchmarks.whole_runs demo --learners 100000
+python -m benchmarks.whole_runs run DATA
 """
 
 import sys
 import tempfile
 
-from harness import best_seconds, measure
-
+from benchmarks.harness import best_seconds, measure
 from learnloop.home import Home
-from learnloop.status import read_statuses
+from learnloop.home.status import read_statuses
 
 LEARNLOOP = [sys.executable, "-m", "learnloop"]
 

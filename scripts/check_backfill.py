@@ -13,17 +13,17 @@ from pathlib import Path
 import duckdb
 from dagster import DagsterEventType, DagsterRunStatus, RunsFilter
 
+from learnloop.defs.instance import open_instance
 from learnloop.home import Home
-from learnloop.pipeline.instance import open_instance
-from scripts.checks import Server, differences, learnloop, serving, tables, wait_for, write_data
+from tests.support.product import Server, differences, learnloop, serving, tables, wait_for, write_data
 
 
 def check_backfill(server: Server, home: Path) -> str:
     """`home` holds a full build."""
     full_build = tables(home)
     files = sorted((home / "features").glob("*/[0-9]*.parquet"))
-    for stamp in (home / "stamps").glob("*/[0-9]*"):
-        stamp.unlink()
+    for record in (home / "versions").glob("*/[0-9]*"):
+        record.unlink()
     stop, counts = threading.Event(), []
 
     def keep_reading() -> None:
@@ -55,8 +55,8 @@ def check_backfill(server: Server, home: Path) -> str:
 def check_retry(server: Server, home: Path) -> str:
     """Kill the process of one run of a backfill."""
     full_build = tables(home)
-    for stamp in (home / "stamps").glob("*/[0-9]*"):
-        stamp.unlink()
+    for record in (home / "versions").glob("*/[0-9]*"):
+        record.unlink()
     backfill = server.backfill({"features"}, partitioned_only=True)
     with open_instance(Home(home)) as instance:
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from dagster import DagsterEventType, DagsterInstance
 
-from learnloop.servers.services import reach_services
-from scripts.checks import LEARNLOOP, differences, free_port, learnloop, serving, tables, wait_for, write_data
+from learnloop.defs.services import reach_services
+from tests.support.product import LEARNLOOP, differences, free_port, learnloop, serving, tables, wait_for, write_data
 
 AREA = "retention"
 
@@ -71,7 +71,7 @@ def check_cluster(folder: Path) -> None:
     learnloop("run", write_data(folder / "data"), "--home", home, "--only", "features", "--only", AREA)
     expected = tables(home)
     # Leave the cluster nothing but the list of cohorts.
-    for path in [*home.glob("features/**/*.parquet"), *home.glob("stamps/*.stamp"), *home.glob("stamps/*/*")]:
+    for path in [*home.glob("features/**/*.parquet"), *home.glob("versions/*.version"), *home.glob("versions/*/*")]:
         if path.name != "cohorts.parquet":
             path.unlink()
     for name in ("outputs", "models", "status"):

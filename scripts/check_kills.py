@@ -15,8 +15,8 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from learnloop.home import Home
-from learnloop.status import read_statuses
-from scripts.checks import AS_OF, LEARNLOOP, differences, is_same, learnloop, tables, write_data
+from learnloop.home.status import read_statuses
+from tests.support.product import AS_OF, LEARNLOOP, differences, is_same, learnloop, tables, write_data
 
 # The runs alternate between two days, so that each has every table to replace.
 DAYS = (AS_OF - timedelta(1), AS_OF)

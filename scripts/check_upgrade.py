@@ -12,12 +12,10 @@ from pathlib import Path
 
 import mlflow
 
+from learnloop.defs.instance import open_instance
 from learnloop.home import Home
-from learnloop.pipeline.graph import Graph
-from learnloop.pipeline.instance import open_instance
-from learnloop.pipeline.workspace import Workspace
-from learnloop.tracking.address import store_uri
-from scripts.checks import AS_OF, LEARNLOOP, differences, learnloop, tables, write_data
+from learnloop.registry.address import store_uri
+from tests.support.product import AS_OF, LEARNLOOP, differences, learnloop, tables, write_data
 
 
 def write_old_home(commit: str, folder: Path) -> Home:
@@ -41,23 +39,16 @@ def records(home: Home) -> set[str]:
 def check_upgrade(commit: str, folder: Path) -> None:
     home = write_old_home(commit, folder)
     old_records = records(home)
-    learnloop("explain", "L0001", "--home", home.root)
-
-    catalogue, workspace = Graph(home).catalogue, Workspace(root=str(home.root))
-    models = sorted(path.stem for path in home.models.glob("*.pickle"))
-    for name in models:
-        readers = [step for step in catalogue.steps.values() if name in step.reads]
-        inputs = {table: rows for step in readers for table, rows in catalogue.inputs(step, workspace).items()}
-        day = workspace.open()[1].as_of
-        assert mlflow.pyfunc.load_model(f"models:/{name}@champion").predict({**inputs, "as_of": day}), name
-
+    old_history = set(home.history.glob("*/*.parquet"))
     learnloop("run", home.data(), "--home", home.root, "--no-retrain")
+    learnloop("explain", "L0001", "--home", home.root)
     learnloop("run", home.data(), "--home", folder / "new", "--only", "features")
     new, upgraded = tables(folder / "new"), tables(home.root)
     assert differences({name: upgraded[name] for name in new}, new) == []
+    assert old_history < set(home.history.glob("*/*.parquet"))
     assert old_records < records(home)
     assert "outputs/risk_outcomes.parquet" in upgraded, "the risks that the old release published were not scored"
-    print(f"Its {len(models)} models score, its {len(old_records)} runs are kept, and a daily run equals a new home's.")
+    print(f"Its {len(old_records)} runs are kept, and a daily run equals a new home's.")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,19 @@
-"""Write docs/settings.md and docs/outputs.md from the declarations in the code. `--check` only compares."""
+"""Write the reference pages and dbt's default vars from the declarations in the code. `--check` only compares."""
 
 import json
+import re
 import sys
 from itertools import groupby
 from pathlib import Path
 
 import yaml
 
-from learnloop.assets import steps_by_area
-from learnloop.settings import list_settings
-from learnloop.shipped import DBT_PROJECT
+from learnloop.areas import load_areas
+from learnloop.dbt.variables import NO_INPUT, dbt_vars
+from learnloop.settings import Settings
+from learnloop.settings.loading import list_settings
 from learnloop.steps import Step
+from learnloop.util.shipped import DBT_PROJECT
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/write_reference.py; change the declarations and run it again. -->"
@@ -50,7 +53,7 @@ does not renew has no grace period: it is churn if it ends early, and otherwise 
 | Cohort | The month of sign-up, as `YYYY-MM`; `all` pools them |
 | New-learner churn | No activity on days 8 to 14, the day of sign-up being day 1 |
 
-The tables about the [input](input.md#rejected-rows) and about [operation](operating.md) are on those pages."""
+The tables about the input are on [its page](input.md#rejected-rows)."""
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -82,24 +85,38 @@ def dbt_models(folder: str) -> list[dict]:
 
 def outputs_page() -> list[str]:
     parts = ["# Outputs", NOTICE, OUTPUTS_OPENING]
-    for area, steps in steps_by_area().items():
-        written = [each for step in steps if isinstance(step, Step) for each in step.writes if each.is_output]
+    for area, declared in load_areas().items():
+        written = [each for step in declared.steps if isinstance(step, Step) for each in step.writes if each.is_output]
         rows = [[f"`{each.name}`", each.description] for each in written]
         published = [model for model in dbt_models(area) if "output_needs" in model.get("config", {}).get("meta", {})]
         rows += [[f"`{model['name']}`", model["description"]] for model in published]
-        parts += [f"## [{area.capitalize()}](methods/{area}.md)", table(["Table", "Holds"], rows)]
+        page = f"methods/{area}.md" if (DOCS / "methods" / f"{area}.md").exists() else "operating.md"
+        parts += [f"## [{declared.title}]({page})", table(["Table", "Holds"], rows)]
     rows = [[f"`{model['name']}`", model["description"]] for model in dbt_models("core")]
     where = "These are in `features/`, as `NAME.parquet` or as a folder `NAME/` with a file per cohort."
     return [*parts, "## Feature tables", where, table(["Table", "Holds"], rows)]
 
 
+def dbt_project_file() -> str:
+    """dbt_project.yml, which ends in the defaults of the vars that the SQL reads."""
+    sql = "".join(path.read_text() for folder in ("models", "macros") for path in (DBT_PROJECT / folder).rglob("*.sql"))
+    starts = tuple(re.findall(r'setting\("(\w+)"', sql))
+    defaults = dbt_vars(Settings(), NO_INPUT)
+    lines = [f"  {name}: {json.dumps(value)}\n" for name, value in defaults.items() if name.startswith(starts)]
+    return (DBT_PROJECT / "dbt_project.yml").read_text().partition("\nvars:\n")[0] + "\nvars:\n" + "".join(lines)
+
+
 def main() -> None:
-    for name, parts in [("settings.md", settings_page()), ("outputs.md", outputs_page())]:
-        text = "\n\n".join(parts) + "\n"
+    texts = {
+        DOCS / "settings.md": "\n\n".join(settings_page()) + "\n",
+        DOCS / "outputs.md": "\n\n".join(outputs_page()) + "\n",
+        DBT_PROJECT / "dbt_project.yml": dbt_project_file(),
+    }
+    for path, text in texts.items():
         if "--check" not in sys.argv:
-            (DOCS / name).write_text(text, encoding="utf-8")
-        elif (DOCS / name).read_text(encoding="utf-8") != text:
-            raise SystemExit(f"docs/{name} is out of date; run scripts/write_reference.py.")
+            path.write_text(text, encoding="utf-8")
+        elif path.read_text(encoding="utf-8") != text:
+            raise SystemExit(f"{path} is out of date; run scripts/write_reference.py.")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from filelock import FileLock
 
 from learnloop_ml.simulate.business import simulate
 
+pytest_plugins = ["tests.support.toy_fixtures"]
+
 SIMULATED_AS_OF = date(2025, 3, 10)
 
 
@@ -26,13 +28,13 @@ def business():
 @pytest.fixture(scope="session")
 def new_home(session_folder):
     """Make a home whose dbt project is parsed and whose databases are made already, which saves seconds."""
-    from learnloop.features.project import Project
+    from learnloop.dbt.project import Project
+    from learnloop.defs.instance import instance_folder
     from learnloop.home import Home
-    from learnloop.pipeline.instance import instance_folder
-    from learnloop.tracking.store import create_store
+    from learnloop.registry.store import create_store
 
     template = Home(session_folder / "parsed")
-    Project(template)
+    Project(template, template.settings())
     instance_folder(template, template.settings())
     create_store(template)
 
@@ -49,7 +51,7 @@ def new_home(session_folder):
 @pytest.fixture(scope="session")
 def run_tables(new_home, tmp_path_factory):
     """Run the pipeline on tables given as frames or lists of rows, and return its home. Takes seconds."""
-    from learnloop.pipeline.run import run_pipeline
+    from learnloop.defs.run import run_pipeline
 
     def run(tables, as_of=None, only=(), overrides=(), home=None):
         folder = tmp_path_factory.mktemp("run")
@@ -79,11 +81,10 @@ def simulated_home(business, run_tables, new_home, session_folder):
 @pytest.fixture(scope="session")
 def read_table():
     """Read a published table of a home by its name."""
-    from learnloop.intake.snapshot import read_snapshot
-    from learnloop.store import Store
+    from learnloop.home.store import open_last_run
 
-    def read(home, name, overrides=()):
-        return pl.read_parquet(Store(home, read_snapshot(home).stamp(home.settings(overrides))).files(name))
+    def read(home, name):
+        return pl.read_parquet(open_last_run(home).files(name))
 
     return read
 

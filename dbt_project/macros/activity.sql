@@ -1,6 +1,6 @@
 {# Further numeric columns of the logs, each named `measure_...`. #}
 {% macro measures(log=none) %}
-    {% set by_log = var("measures") %}
+    {% set by_log = learnloop.setting("measures") %}
     {{ return(by_log[log] if log else (by_log["sessions"] + by_log["launches"]) | unique | list) }}
 {% endmacro %}
 
@@ -10,7 +10,7 @@
 {%- endmacro %}
 
 {% macro stock_left_after(days) -%}
-    exp(-ln(2) * ({{ days }}) / {{ var("stock_half_life_days") }})
+    exp(-ln(2) * ({{ days }}) / {{ learnloop.setting("stock_half_life_days") }})
 {%- endmacro %}
 
 {# The columns of `learner_days` that look back 7 or 30 days. #}

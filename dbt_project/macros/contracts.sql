@@ -1,21 +1,21 @@
 {# The last day on which a new term continues the spell. #}
 {% macro last_day_to_renew(paid_until, renews) -%}
-    ({{ or_forever(paid_until) }} + case when {{ renews }} then {{ var("grace_days") }} else 0 end)
+    ({{ learnloop.or_forever(paid_until) }} + case when {{ renews }} then {{ learnloop.setting("grace_days") }} else 0 end)
 {%- endmacro %}
 
 {# Gives each `learner_id` and `day` of `rows` its row of `contract_states`, as `states`. #}
 {% macro join_contract_states(rows) -%}
     left join {{ ref("contract_states") }} as states
         on {{ rows }}.learner_id = states.learner_id
-        and {{ rows }}.day >= states.from_day and {{ rows }}.day < {{ or_forever("states.until_day") }}
+        and {{ rows }}.day >= states.from_day and {{ rows }}.day < {{ learnloop.or_forever("states.until_day") }}
 {%- endmacro %}
 
 {# What is known on the morning of `day`, from a row of `contract_states` and the end of the trial. #}
 {% macro contract_state(day, state, trial_ends_on) -%}
     case
-        when {{ state }}.past_terms > 0 and {{ day }} <= {{ or_forever(state ~ ".paid_until") }} then 'paid'
+        when {{ state }}.past_terms > 0 and {{ day }} <= {{ learnloop.or_forever(state ~ ".paid_until") }} then 'paid'
         when {{ state }}.past_terms > 0
-            and {{ day }} <= {{ last_day_to_renew(state ~ ".paid_until", state ~ ".renews") }} then 'grace'
+            and {{ day }} <= {{ learnloop.last_day_to_renew(state ~ ".paid_until", state ~ ".renews") }} then 'grace'
         when {{ state }}.past_terms > 0 then 'lapsed'
         when {{ day }} < {{ trial_ends_on }} then 'trial'
         else 'none'
@@ -30,5 +30,5 @@
         partition by learner_id, spell_number order by starts_on, paid_until desc nulls first, term_number desc
         rows between unbounded preceding and 1 preceding
     )
-    qualify coalesce({{ or_forever("paid_until") }} > max({{ or_forever("paid_until") }}) over earlier, true)
+    qualify coalesce({{ learnloop.or_forever("paid_until") }} > max({{ learnloop.or_forever("paid_until") }}) over earlier, true)
 {% endmacro %}

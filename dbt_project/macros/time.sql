@@ -1,7 +1,7 @@
 {# Raw tables hold UTC. A "day" is a calendar day in the configured zone. #}
 
 {% macro as_of() -%}
-    date '{{ var("as_of") }}'
+    date '{{ learnloop.setting("as_of") }}'
 {%- endmacro %}
 
 {% macro wall_clock(moment, zone) -%}
@@ -9,18 +9,18 @@
 {%- endmacro %}
 
 {% macro day_of(moment) -%}
-    {%- if var("timezone") == "UTC" -%} ({{ moment }})::date
-    {%- else -%} {{ wall_clock(moment, "'" ~ var("timezone") ~ "'") }}::date
+    {%- if learnloop.setting("timezone") == "UTC" -%} ({{ moment }})::date
+    {%- else -%} {{ learnloop.wall_clock(moment, "'" ~ learnloop.setting("timezone") ~ "'") }}::date
     {%- endif -%}
 {%- endmacro %}
 
 {% macro is_past(moment) -%}
-    {{ moment }} < timezone('UTC', timezone('{{ var("timezone") }}', {{ as_of() }}::timestamp))
+    {{ moment }} < timezone('UTC', timezone('{{ learnloop.setting("timezone") }}', {{ learnloop.as_of() }}::timestamp))
 {%- endmacro %}
 
 {# A value that is filled in after its row was written is unknown until it happens. #}
 {% macro if_past(moment) -%}
-    case when {{ is_past(moment) }} then {{ moment }} end
+    case when {{ learnloop.is_past(moment) }} then {{ moment }} end
 {%- endmacro %}
 
 {% macro or_forever(day) -%}

@@ -12,5 +12,3 @@ os.environ.update(
     MLFLOW_MODEL_CATALOG_URI="",
     MLFLOW_UV_AUTO_DETECT="false",
 )
-
-AREAS = ("features", "retention", "recommend", "timing", "segments", "churn", "habits", "outreach")

@@ -1,3 +1,3 @@
-from learnloop.cli import main
+from learnloop.cli.main import main
 
 raise SystemExit(main())

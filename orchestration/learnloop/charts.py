@@ -6,9 +6,9 @@ from html import escape
 import plotly.graph_objects as go
 import polars as pl
 
-from learnloop.status import SavedChart
-from learnloop.wording import words
-from learnloop_ml.core.report import Report
+from learnloop.home.status import SavedChart
+from learnloop.util.wording import words
+from learnloop_ml.core.fit_result import FitResult
 
 COLOURS = ["#2563a8", "#e07b27", "#2e9470", "#b8467c", "#7a63b8", "#b39b1e", "#4aa9c9", "#8a5a44"]
 BASELINE_COLOUR = "#8b949e"
@@ -69,7 +69,7 @@ def error_bars(centre: pl.Series, lower: pl.Series, upper: pl.Series, **style: f
     return {"array": (upper - centre).to_list(), "arrayminus": (centre - lower).to_list(), "thickness": 1, **style}
 
 
-def candidates_chart(report: Report, title: str) -> Chart:
+def candidates_chart(report: FitResult, title: str) -> Chart:
     """Every candidate of a fit on its deciding metric."""
     scores = {each.name: score for each in report.candidates if (score := report.score(each.name)) is not None}
     names = sorted(scores, key=scores.__getitem__, reverse=not report.higher_is_better)

@@ -4,18 +4,18 @@ import os
 
 import dagster as dg
 
+from learnloop.defs.automation import automation
+from learnloop.defs.graph import Graph
+from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
-from learnloop.pipeline.automation import automation
-from learnloop.pipeline.graph import Graph
-from learnloop.pipeline.workspace import Workspace
-from learnloop.tracking.address import ON_CLUSTER
+from learnloop.registry.address import ON_CLUSTER
 
 
 @dg.definitions
 def definitions() -> dg.Definitions:
     home = Home()
     os.environ.update(home.library_folders())
-    graph, executor = Graph(home), dg.in_process_executor
+    graph, executor = Graph(home, home.settings()), dg.in_process_executor
     if os.environ.get(ON_CLUSTER):
         from learnloop.servers.celery import cluster_executor
 

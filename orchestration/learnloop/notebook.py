@@ -3,18 +3,18 @@
 from datetime import date
 from pathlib import Path
 
-from learnloop.assets import steps_by_area
-from learnloop.features.project import Project
+from learnloop.areas import load_areas
+from learnloop.dbt.project import Project
+from learnloop.defs.catalogue import Catalogue
 from learnloop.home import Home
-from learnloop.pipeline.catalogue import Catalogue
+from learnloop.home.store import open_last_run
 from learnloop.steps import Inputs
-from learnloop.store import open_last_run
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 
 
 def open_tables(root: Path | str | None = None) -> tuple[Tables, date]:
     """The last run's feature tables and outputs, as lazy frames by name, and its as-of day."""
     home = Home(root)
-    store, snapshot = open_last_run(home)
-    grains = Catalogue(Project(home), steps_by_area()).grains
-    return Inputs(store, snapshot, home.settings(), grains, optional=grains), snapshot.as_of
+    store, settings = open_last_run(home), home.settings()
+    grains = Catalogue(Project(home, settings), load_areas()).grains
+    return Inputs(store, settings, grains, optional=grains), store.manifest.as_of

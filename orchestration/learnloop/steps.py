@@ -1,22 +1,22 @@
 """How an area declares its work. Each `Fit` and `Step` becomes a Dagster asset."""
 
-import pickle
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import Self
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from learnloop.charts import Chart
-from learnloop.frames import scan
-from learnloop.intake.snapshot import Snapshot
-from learnloop.service import Service
+from learnloop.home import models
+from learnloop.home.manifest import InputManifest
+from learnloop.home.status import absence_reason
+from learnloop.home.store import Store
 from learnloop.settings import Settings
-from learnloop.status import absence_reason
-from learnloop.store import Store
+from learnloop.util.frames import scan
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Model, Report
+from learnloop_ml.core.fit_result import FitResult, Model
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Inputs(Mapping[str, pl.LazyFrame]):
     """The published tables and models that a step declared, by name. Tables come sorted by their grain."""
 
     store: Store
-    snapshot: Snapshot
     settings: Settings
+    """Only those that the step declared."""
     grains: Mapping[str, Sequence[str]]
     """Every name that the step reads, with its grain; a model has none."""
     cohorts: Sequence[str] | None = None
@@ -33,10 +33,16 @@ class Inputs(Mapping[str, pl.LazyFrame]):
     optional: Collection[str] = ()
     """The names that count as absent if the step that makes them failed."""
     by_clock: bool = False
+    previous_model: Callable[[], Model | None] = lambda: None
+    """In a fit, gives the model that last served its question for an as-of day no later than this one."""
+
+    @property
+    def manifest(self) -> InputManifest:
+        return self.store.manifest
 
     @property
     def as_of(self) -> date:
-        return self.snapshot.as_of
+        return self.manifest.as_of
 
     @property
     def today(self) -> date:
@@ -63,23 +69,19 @@ class Inputs(Mapping[str, pl.LazyFrame]):
         return sum(1 for _ in self)
 
     def model(self, name: str) -> Model:
-        """The model in service. Raises NotEnoughData, with the fit's reason, where the fit was skipped."""
+        """The model that serves. Raises NotEnoughData, with the fit's reason, where the fit was skipped."""
         if name not in self.grains:
             raise KeyError(name)
         self._require(name)
         self.store.files(name)
-        path = Service(self.store.home, name).model_file
-        if not path.exists():
+        if (model := models.served_model(self.store.home, name)) is None:
             raise NotEnoughData(absence_reason(self.store.home, name))
-        model: Model = pickle.loads(path.read_bytes())
         return model
 
-    def previous_model(self, name: str) -> Model | None:
-        """The model last in service for an as-of day no later than this one. `name` need not be among the reads."""
-        return Service(self.store.home, name).previous_model(self.as_of)
-
     def predict(self, name: str) -> dict[str, pl.DataFrame]:
-        return self.model(name).predict(self, self.as_of)
+        home = self.store.home
+        key = models.predictions_key(home, self.store.versions.inputs(name), models.served_version(home, name))
+        return models.predict(self.model(name), name, key, self, self.as_of)
 
     def _has_failed(self, name: str) -> bool:
         return name in self.optional and not self.store.is_ready(name, self.cohorts)
@@ -97,10 +99,16 @@ class Fit:
     title: str
     description: str
     reads: Sequence[str]
-    run: Callable[[Inputs], Report]
-    charts: Callable[[Report], list[Chart]]
+    run: Callable[[Inputs], FitResult]
+    charts: Callable[[FitResult], list[Chart]]
     optional_reads: Sequence[str] = ()
     """What another area provides and this one can do without."""
+    settings: Sequence[str] = ()
+    """The sections and dotted names that it reads, beside `seed` and `timezone`. A change retires its champion."""
+    ignores: Sequence[str] = ()
+    """Those of `settings` that do not change the fit, such as a discount rate. They may have a `*`."""
+    takes_own_features: bool = False
+    """It also reads `own_features`, where a team's dbt project has any."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,8 @@ class Table:
     probabilities: Sequence[str] = ()
     is_output: bool = True
     """False keeps a working table among the features."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """What each column means."""
 
 
 @dataclass(frozen=True)
@@ -140,3 +150,46 @@ class Step:
     """What another area provides and this one can do without."""
     by_cohort: bool = False
     """Partition the tables by their `cohort` column; the step builds `Inputs.cohorts` in one call."""
+    settings: Sequence[str] = ()
+    """The sections and dotted names that it reads, beside `seed` and `timezone`."""
+    takes_own_features: bool = False
+    """It also reads `own_features`, where a team's dbt project has any."""
+    reads_home: bool = False
+    """It also reads the clock, or records such as the send ledger, so it runs even when its version is unchanged."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that the input must have."""
+
+    words: str
+    """It follows "it needs"."""
+    is_met: Callable[[InputManifest], bool]
+
+    @classmethod
+    def table(cls, name: str) -> Self:
+        return cls(name, lambda manifest: manifest.rows[name] > 0)
+
+    @classmethod
+    def column(cls, name: str) -> Self:
+        """`name` is written `table.column`."""
+        return cls(name, lambda manifest: name in manifest.supplied_columns)
+
+
+CONTRACTS = Need.table("contracts")
+ACTIVITY = Need("sessions or launches", lambda manifest: manifest.has_activity)
+
+
+@dataclass(frozen=True)
+class Area:
+    """A part of the product. It gets a Dagster group, a choice of `--only`, lines in `check` and a report section."""
+
+    title: str
+    place: int
+    """Areas are shown from the lowest number up."""
+    steps: Sequence[Fit | Step]
+    needs: Mapping[str, Sequence[Need]] = field(default_factory=dict)
+    """What each of its answers needs. A fit may still find too few cases, and then says so."""
+    leading_steps: Sequence[str] = ()
+    """Their charts open its section, in this order."""
+    is_backtested: bool = True

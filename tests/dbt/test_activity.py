@@ -37,7 +37,7 @@ def table(run_tables, read_table):
         *(session("random", day.year, day.month, day.day, 12, score=day.day / 4) for day in RANDOM_DAYS),
     ]
     home = run_tables({"sessions": sessions}, AS_OF, ["features"], ZONE)
-    return lambda name, learner: read_table(home, name, ZONE).filter(learner_id=learner)
+    return lambda name, learner: read_table(home, name).filter(learner_id=learner)
 
 
 def test_a_visit_may_cross_midnight_and_ends_at_the_gap(table):

@@ -3,7 +3,6 @@ models:
     description: One row per session or launch.
   - name: int_cohort_learners
     description: One row per learner in the cohorts being built. Joining it is what limits a model to those cohorts.
-    config:
-      tags: [cohort]
+    config: {tags: [cohort], meta: {depends_on_day: never}}
   - name: int_snapshot_days
     description: One row per snapshot day, which are the as-of day and the same weekday in earlier weeks.

@@ -1,3 +1,5 @@
 select *
 from {{ ref("learners") }}
-where cohort in (select unnest({{ var("cohorts") }}::varchar[]))
+{% if setting("cohorts") is not none %}
+where cohort in (select unnest({{ setting("cohorts") }}::varchar[]))
+{% endif %}

@@ -7,7 +7,7 @@ import polars as pl
 
 from learnloop_ml.churn.questions import DEFINITIONS, FACES_RENEWAL, IS_DUE, IS_TRIAL
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 
 
 def subscriber_risk(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
@@ -20,12 +20,14 @@ def subscriber_risk(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFra
         named = scored.get(name, absent).rename({"chance": f"{name}_chance", "reasons": f"{name}_reasons"})
         rows = rows.join(named, "learner_id", "left", maintain_order="left")
 
-    lapse, exit_chance = pl.col("renewal_chance"), pl.col("early_exit_chance")
+    lapse, exit_probability = pl.col("renewal_chance"), pl.col("early_exit_chance")
     # In the grace period a lapse is dated before the as-of day, and so falls outside the 30 days.
     lapse_in_window = lapse * (pl.col("days_left") >= 0)
-    leave = pl.when(IS_DUE).then(lapse_in_window + (1 - lapse) * exit_chance.fill_null(0)).otherwise(exit_chance)
+    leave = (
+        pl.when(IS_DUE).then(lapse_in_window + (1 - lapse) * exit_probability.fill_null(0)).otherwise(exit_probability)
+    )
     # To stop early is also not to renew.
-    not_renew = pl.when(~IS_DUE & (exit_chance > lapse)).then(exit_chance).otherwise(lapse)
+    not_renew = pl.when(~IS_DUE & (exit_probability > lapse)).then(exit_probability).otherwise(lapse)
     unused_share = (pl.col("days_left") / pl.col("term_days")).clip(0, 1).fill_null(1)
     return rows.select(
         "learner_id",

@@ -18,7 +18,7 @@ IS_DUE = FACES_RENEWAL & (pl.col("days_left") < HORIZON_DAYS)
 class Definition:
     subject: str
     population: pl.Expr
-    happened: pl.Expr
+    label: pl.Expr
     closes_on: pl.Expr
     outcome: pl.Expr
     """What the snapshots of one outcome have in common, besides the learner."""

@@ -15,7 +15,7 @@ def split_in_time(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def rarer_outcomes(rows: pl.DataFrame) -> int:
     """How many learners there are on the smaller side of the outcome."""
-    return min(rows.filter(pl.col("happened") == side)["learner_id"].n_unique() for side in (True, False))
+    return min(rows.filter(pl.col("label") == side)["learner_id"].n_unique() for side in (True, False))
 
 
 def weighted_sample(rows: pl.DataFrame, max_rows: int, seed: int, half_life_days: float = math.inf) -> pl.DataFrame:
@@ -25,7 +25,7 @@ def weighted_sample(rows: pl.DataFrame, max_rows: int, seed: int, half_life_days
     """
     freshness = 0.5 ** ((pl.col("opens_on").max() - pl.col("opens_on")).dt.total_days() / half_life_days)
     rows = rows.with_columns(weight=freshness / freshness.sum() * pl.col("outcome").n_unique())
-    rare, common = sorted((rows.filter(happened=side) for side in (True, False)), key=len)
+    rare, common = sorted((rows.filter(label=side) for side in (True, False)), key=len)
     rare_rows = min(len(rare), max_rows // 2)
     return pl.concat(
         part.sample(kept, seed=seed).with_columns(pl.col("weight") * len(part) / kept) if kept < len(part) else part

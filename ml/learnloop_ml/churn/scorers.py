@@ -1,6 +1,6 @@
 """Models that turn feature rows into log-odds.
 
-Training rows have `happened`, and a `weight` that is scaled so that each learner's outcome counts about once, however
+Training rows have `label`, and a `weight` that is scaled so that each learner's outcome counts about once, however
 many snapshots show it. Penalties are in those units, so the same defaults suit small and large data.
 """
 
@@ -30,8 +30,8 @@ class BaseRate:
     @classmethod
     def fit(cls, rows: pl.DataFrame, prior: float = 0.5) -> Self:
         """One imagined outcome at `prior` keeps a short record from giving certainty."""
-        weights, happened = rows["weight"].to_numpy(), rows["happened"].to_numpy()
-        return cls(float((weights[happened].sum() + prior) / (weights.sum() + 1)))
+        weights, labels = rows["weight"].to_numpy(), rows["label"].to_numpy()
+        return cls(float((weights[labels].sum() + prior) / (weights.sum() + 1)))
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
         return np.full(len(rows), logit(self.rate))
@@ -53,7 +53,7 @@ class Logistic:
         # Flags are not standardised, and a level can matter more than one of many overlapping measures.
         stretch = np.where(np.arange(len(means)) < np.count_nonzero(scaling.spread), 1, 3)
         fitted = LogisticRegression(C=prior_variance / len(means), solver="newton-cholesky")
-        fitted.fit((design - means) * stretch, rows["happened"].to_numpy(), weights)
+        fitted.fit((design - means) * stretch, rows["label"].to_numpy(), weights)
         return cls(scaling, means, fitted.coef_[0] * stretch, float(fitted.intercept_[0]))
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
@@ -93,7 +93,7 @@ class Trees:
         parameters = {"objective": "binary", "max_bin": 63, "min_data_in_leaf": 5, "max_cat_to_onehot": 8, "seed": seed}
         data = lightgbm.Dataset(
             encoding.codes(rows),
-            rows["happened"].to_numpy(),
+            rows["label"].to_numpy(),
             weight=rows["weight"].to_numpy(),
             categorical_feature=[encoding.names.index(name) for name in encoding.levels],
         )

@@ -36,7 +36,7 @@ class Sequences:
         scaling = Scaling.fit(rows, [name for name in features if not name.endswith(("_3d", "_total"))])
         learners = rows.unique("learner_id").sort("learner_id")
         targets = learners["memberships"].struct.unnest().to_numpy() if types else np.ones((len(learners), 1))
-        days, churned = _stack(rows, scaling), learners["happened"].to_numpy()
+        days, churned = _stack(rows, scaling), learners["label"].to_numpy()
         trained = Trained.fit(days, churned, targets, settings.network_width, settings.network_steps, seed)
         return cls(scaling, trained, types)
 

@@ -8,19 +8,19 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from learnloop_ml.churn.contest import Risk, hold_contest
+from learnloop_ml.churn.candidates import BLEND, WITH_HABIT, Candidates, tabular_candidates
 from learnloop_ml.churn.encoding import varying
-from learnloop_ml.churn.entrants import BLEND, WITH_HABIT, Entrants, tabular_entrants
+from learnloop_ml.churn.own_features import KEYS, with_own_features
 from learnloop_ml.churn.questions import DEFINITIONS, Question
 from learnloop_ml.churn.samples import rarer_outcomes, weighted_sample
 from learnloop_ml.churn.scorers import BaseRate, Logistic
+from learnloop_ml.churn.selection import Risk, select_model
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Report, Tables
+from learnloop_ml.core.fit_result import FitResult, Tables
 
 OTHER_MODELS = {"retention_snapshots": "retention_", "timing_snapshots": "timing_", "habit_snapshots": "habit_"}
 BORROWED_CAVEAT = "(judged by other plans, as no outcome on this one is known yet)"
-KEYS = ["learner_id", "day"]
 
 _HISTORY = ["plan", "terms_in_spell", "spell_number", "retention_curve_hazard", "days_since_activity"]
 
@@ -47,19 +47,19 @@ class SubscriberModel:
     plans: list[str]
     """Those with a known outcome."""
 
-    def chances(self, rows: pl.DataFrame) -> np.ndarray:
+    def probabilities(self, rows: pl.DataFrame) -> np.ndarray:
         """For those who are not scored apart."""
-        return self.risk.chances(rows)
+        return self.risk.probabilities(rows)
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         rows = snapshots(tables, self.question).filter(day=as_of).collect()
         main = rows.filter(_GROUP == "main")
         caveat = main.select(pl.when(~pl.col("plan").is_in(self.plans)).then(pl.lit(BORROWED_CAVEAT))).to_series()
         reasons = pl.concat_str("reasons", caveat, separator=" ", ignore_nulls=True)
-        scored = [self.risk.explained(main, self.risk.chances(main)).with_columns(reasons=reasons)]
+        scored = [self.risk.explained(main, self.risk.probabilities(main)).with_columns(reasons=reasons)]
         for name, risk in self.apart.items():
             group = rows.filter(name == _GROUP)
-            scored.append(group.select("learner_id", chance=risk.chances(group), reasons=_APART[name]))
+            scored.append(group.select("learner_id", chance=risk.probabilities(group), reasons=_APART[name]))
         return {self.question: pl.concat(scored).sort("learner_id")}
 
 
@@ -70,10 +70,10 @@ def snapshots(tables: Tables, question: Question) -> pl.LazyFrame:
         if name in tables:
             numbers = tables[name].select(*KEYS, pl.selectors.numeric().cast(pl.Float32).name.prefix(prefix))
             rows = rows.join(numbers, KEYS, "left", maintain_order="left")
-    return rows
+    return with_own_features(rows, tables)
 
 
-def fit_subscribers(tables: Tables, question: Question, settings: ChurnSettings, seed: int = 0) -> Report:
+def fit_subscribers(tables: Tables, question: Question, settings: ChurnSettings, seed: int = 0) -> FitResult:
     """`renewal`: not renewing. `early_exit`: leaving within 30 days other than by that. `trial`: converting."""
     definition, rows = DEFINITIONS[question], snapshots(tables, question)
     features = [name for name, kind in rows.collect_schema().items() if name != "learner_id" and kind != pl.Date]
@@ -83,42 +83,42 @@ def fit_subscribers(tables: Tables, question: Question, settings: ChurnSettings,
             tables["trial_summaries"].select("learner_id", "has_converted"), "learner_id", "left", maintain_order="left"
         )
         .with_columns(
-            happened=definition.happened,
+            label=definition.label,
             opens_on="day",
             closes_on=definition.closes_on,
             outcome=pl.struct("learner_id", definition.outcome).hash(),
         )
-        .drop_nulls("happened")
+        .drop_nulls("label")
         .collect()
     )
     if (main := labelled.filter(_GROUP == "main")).is_empty():
         raise NotEnoughData(f"it needs {definition.needs}")
 
-    contest = hold_contest(main, lambda rows: _entrants(rows, question, features, seed), settings, seed)
-    prior = LAPSE_PRIOR_APART if question == "renewal" else contest.risk.usual
+    selection = select_model(main, lambda rows: _candidates(rows, question, features, seed), settings, seed)
+    prior = LAPSE_PRIOR_APART if question == "renewal" else selection.risk.usual
     apart = {name: _fit_apart(labelled.filter(name == _GROUP), features, prior, settings, seed) for name in _APART}
-    model = SubscriberModel(question, contest.risk, apart, sorted(main["plan"].drop_nulls().unique()))
-    trial_model = replace(model, risk=contest.trial_risk) if contest.trial_risk else None
-    return contest.report(definition.subject, main, model, trial_model)
+    model = SubscriberModel(question, selection.risk, apart, sorted(main["plan"].drop_nulls().unique()))
+    validation_model = replace(model, risk=selection.validation_risk) if selection.validation_risk else None
+    return selection.fit_result(definition.subject, main, model, validation_model)
 
 
-def _entrants(rows: pl.DataFrame, question: Question, features: Sequence[str], seed: int) -> Entrants:
+def _candidates(rows: pl.DataFrame, question: Question, features: Sequence[str], seed: int) -> Candidates:
     """The habit state enters through rivals of the plain models, so it stays only if it helps on later days."""
-    others: Entrants = {}
+    others: Candidates = {}
     # Renewals are few, and a handful of features that nearly always matter steadies the blend.
     if question == "renewal" and (history := varying(rows, [name for name in _HISTORY if name in features])):
         others["contract_history"] = cache(lambda: Logistic.fit(rows, history))
     plain = [name for name in features if not name.startswith(OTHER_MODELS["habit_snapshots"])]
-    entrants = tabular_entrants(rows, plain, seed, others)
-    if len(plain) < len(features) and BLEND in entrants:
-        with_habit = tabular_entrants(rows, features, seed, others)
-        entrants |= {name + WITH_HABIT: with_habit[name] for name in ("lightgbm", BLEND)}
-    return entrants
+    candidates = tabular_candidates(rows, plain, seed, others)
+    if len(plain) < len(features) and BLEND in candidates:
+        with_habit = tabular_candidates(rows, features, seed, others)
+        candidates |= {name + WITH_HABIT: with_habit[name] for name in ("lightgbm", BLEND)}
+    return candidates
 
 
 def _fit_apart(rows: pl.DataFrame, features: Sequence[str], prior: float, settings: ChurnSettings, seed: int) -> Risk:
     training = weighted_sample(rows, settings.max_rows, seed)
     base_rate = BaseRate.fit(training, prior)
     has_enough = rarer_outcomes(rows) >= settings.min_outcomes
-    entrant = tabular_entrants(training, features, seed).get(BLEND) if has_enough else None
-    return Risk(entrant() if entrant else base_rate, base_rate.rate)
+    fit_candidate = tabular_candidates(training, features, seed).get(BLEND) if has_enough else None
+    return Risk(fit_candidate() if fit_candidate else base_rate, base_rate.rate)

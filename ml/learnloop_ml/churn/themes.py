@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from learnloop_ml.churn.own_features import OWN_PREFIX
+
 
 @dataclass(frozen=True)
 class Theme:
@@ -111,7 +113,7 @@ def themes_of(features: Iterable[str], columns: Collection[str]) -> dict[str, Th
 
 def _own_theme(feature: str, columns: Collection[str]) -> tuple[str, pl.Expr] | None:
     """Learners' attributes and the logs' own measures are named by the user."""
-    if feature in ("age", "program", "country") or feature.startswith("attribute_"):
+    if feature in ("age", "program", "country") or feature.startswith(("attribute_", OWN_PREFIX)):
         return _as_it_is(feature)
     match = re.fullmatch("(minutes|measure_.+?)_(last_day|3d|14d|trend|total)", feature)
     if match and (total := f"{match[1]}_total") in columns:
@@ -121,5 +123,5 @@ def _own_theme(feature: str, columns: Collection[str]) -> tuple[str, pl.Expr] | 
 
 
 def _as_it_is(feature: str) -> tuple[str, pl.Expr]:
-    name = feature.removeprefix("attribute_").replace("_", " ")
+    name = feature.removeprefix("attribute_").removeprefix(OWN_PREFIX).replace("_", " ")
     return name, f"{name} " + pl.col(feature).cast(str)

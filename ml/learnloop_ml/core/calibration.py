@@ -22,9 +22,9 @@ class Calibration:
     slope: float = 1.0
 
     @classmethod
-    def fit(cls, happened: ArrayLike, predicted: ArrayLike, prior_sd: float = 1.0) -> Self:
+    def fit(cls, labels: ArrayLike, predicted: ArrayLike, prior_sd: float = 1.0) -> Self:
         """A normal prior around "no change" keeps a handful of outcomes from bending the line."""
-        outcomes, raw = np.asarray(happened, dtype=float), log_odds(predicted)
+        outcomes, raw = np.asarray(labels, dtype=float), log_odds(predicted)
         design = np.column_stack([np.ones_like(raw), raw])
 
         def loss(change: np.ndarray) -> tuple[float, np.ndarray]:

@@ -26,7 +26,7 @@ class Regression:
         fitted = LogisticRegression(solver="newton-cholesky").fit(design, days[outcome].to_numpy())
         return cls(layout, block_diag(*columns) @ fitted.coef_[0], float(fitted.intercept_[0]))
 
-    def chances(self, days: pl.DataFrame) -> np.ndarray:
+    def probabilities(self, days: pl.DataFrame) -> np.ndarray:
         return expit(self.intercept + row_sums(self.layout.bins(days), self.bin_effects))
 
 

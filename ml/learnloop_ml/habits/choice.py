@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.menu import Menu
 from learnloop_ml.habits.mixed_logit import SHAPES, ChoiceLikelihood, spread_of
 from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
 from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
-from learnloop_ml.habits.shares import share_chances
+from learnloop_ml.habits.shares import share_probabilities
 from learnloop_ml.habits.terms import COUNTS
 
 LINEAR = ["price", "inertia", "auto_renew_inertia"]
@@ -116,33 +116,35 @@ class ChoiceEquation:
             named[name] = [value / unit for value in values] if name == "price_sd" else values
         return {name: values for name, values in named.items() if name not in self.left_out}
 
-    def chances(self, occasions: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
-        """The occasions on the menu, with `chances`: one per plan and then that of none, from earlier choices alone."""
+    def probabilities(self, occasions: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
+        """The occasions on the menu, with `probabilities`: each plan's and then that of none, from earlier choices."""
         parts = in_chunks(occasions, OCCASIONS_AT_ONCE)
-        return pl.concat(in_threads(lambda part: self._chances(*on_menu(self.menu, part, offers)), parts))
+        return pl.concat(in_threads(lambda part: self._probabilities(*on_menu(self.menu, part, offers)), parts))
 
-    def _chances(self, occasions: pl.DataFrame, prices: np.ndarray) -> pl.DataFrame:
+    def _probabilities(self, occasions: pl.DataFrame, prices: np.ndarray) -> pl.DataFrame:
         if occasions.is_empty():
-            chances = prices
+            probabilities = prices
         elif self.shares is not None:
-            chances = share_chances(self.shares, occasions, prices)
+            probabilities = share_probabilities(self.shares, occasions, prices)
         else:
             likelihood = self.likelihood(occasions, prices)
-            chances = likelihood.chances(self.posterior.mean, likelihood.beliefs(self.posterior.mean))
-        return occasions.with_columns(chances=np.column_stack([chances, 1 - chances.sum(axis=1)]).clip(0, 1))
+            probabilities = likelihood.probabilities(self.posterior.mean, likelihood.beliefs(self.posterior.mean))
+        return occasions.with_columns(
+            probabilities=np.column_stack([probabilities, 1 - probabilities.sum(axis=1)]).clip(0, 1)
+        )
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         learners = numbered_learners(tables)
         occasions = read_occasions(tables, learners).filter((pl.col("day") == as_of).any().over("learner"))
-        faced = self.chances(occasions, tables["daily_offers"].collect()).filter(day=as_of)
-        chance = pl.col("chances").arr.get
+        faced = self.probabilities(occasions, tables["daily_offers"].collect()).filter(day=as_of)
+        probability = pl.col("probabilities").arr.get
         plans = [
-            pl.struct(plan=pl.lit(plan), probability=chance(number)) for number, plan in enumerate(self.menu.plans)
+            pl.struct(plan=pl.lit(plan), chance=probability(number)) for number, plan in enumerate(self.menu.plans)
         ]
         choices = faced.select(
             "learner",
             next_choice=pl.col("kind").cast(pl.String),
-            p_any_plan=1 - chance(-1),
+            p_any_plan=1 - probability(-1),
             plan_probabilities=pl.concat_list(plans),
         )
         return {"plan_choices": with_ids(choices, learners)}

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import if_supported
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.habits.choice import ChoiceEquation, on_menu, read_occasions
 from learnloop_ml.habits.outputs import curve_table, term_notes
 from learnloop_ml.habits.posterior import side_by_side
@@ -20,7 +20,7 @@ OURS, BASELINE = "gaussian_process", "earlier_shares"
 IDLE_OCCASIONS, TRIAL_OCCASIONS = 1000, 50_000
 
 
-def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int = 0) -> Report:
+def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int = 0) -> FitResult:
     """`tables` holds `choice_occasions`, `daily_offers`, `learners` and, to link usage to choice, `choice_states`."""
     offers = tables["daily_offers"].collect()
     decided = read_occasions(tables, numbered_learners(tables)).filter(
@@ -28,13 +28,13 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
     )
     occasions = sample_learners(_thinned(decided), settings.max_occasions, seed)
     cut = occasions["closes_on"].sort()[len(occasions) * 4 // 5] if len(occasions) else as_of
-    judged = sample_learners(occasions, TRIAL_OCCASIONS, seed)
-    earlier = judged.filter(pl.col("closes_on") <= cut)
-    equation, trial = side_by_side(
-        lambda: ChoiceEquation.fit(occasions, offers), lambda: if_supported(ChoiceEquation.fit, earlier, offers)
+    evaluated = sample_learners(occasions, TRIAL_OCCASIONS, seed)
+    train = evaluated.filter(pl.col("closes_on") <= cut)
+    equation, validation = side_by_side(
+        lambda: ChoiceEquation.fit(occasions, offers), lambda: if_supported(ChoiceEquation.fit, train, offers)
     )
     assert equation
-    report = Report(
+    report = FitResult(
         equation,
         metric="log_loss",
         higher_is_better=False,
@@ -45,30 +45,32 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
         tables={"curves": curve_table({"contract": equation})},
         notes=_notes(equation, occasions, offers),
     )
-    if not trial:
+    if not validation:
         return report
-    judged = on_menu(trial.menu, judged, offers)[0]
-    if not (later_count := len(judged.filter(pl.col("closes_on") > cut))):
+    evaluated = on_menu(validation.menu, evaluated, offers)[0]
+    if not (held_out_count := len(evaluated.filter(pl.col("closes_on") > cut))):
         return report
 
-    def judge(model: Model) -> float:
+    def evaluate(model: Model) -> float:
         assert isinstance(model, ChoiceEquation)
-        later = model.chances(judged, offers).filter(pl.col("closes_on") > cut)
-        chances = later["chances"].to_numpy()[np.arange(len(later)), model.menu.numbers(later["chosen_plan"])]
+        held_out = model.probabilities(evaluated, offers).filter(pl.col("closes_on") > cut)
+        probabilities = held_out["probabilities"].to_numpy()[
+            np.arange(len(held_out)), model.menu.numbers(held_out["chosen_plan"])
+        ]
         # An older model may not know a plan, and then gave it no chance.
-        chances = np.append(chances, np.zeros(later_count - len(later)))
-        return float(-np.log(chances.clip(SMALLEST_PROBABILITY)).mean())
+        probabilities = np.append(probabilities, np.zeros(held_out_count - len(held_out)))
+        return float(-np.log(probabilities.clip(SMALLEST_PROBABILITY)).mean())
 
-    trials = {OURS: trial, BASELINE: replace(trial, shares=count_shares(trial.menu, earlier))}
-    metrics = {name: {"log_loss": judge(model)} for name, model in trials.items()}
-    winner = min(trials, key=lambda name: metrics[name]["log_loss"])
+    validation_models = {OURS: validation, BASELINE: replace(validation, shares=count_shares(validation.menu, train))}
+    metrics = {name: {"log_loss": evaluate(model)} for name, model in validation_models.items()}
+    winner = min(validation_models, key=lambda name: metrics[name]["log_loss"])
     return replace(
         report,
         model=equation if winner == OURS else replace(equation, shares=count_shares(equation.menu, decided)),
         candidates=[replace(report.candidate(OURS), metrics=metrics[OURS]), Candidate(BASELINE, metrics[BASELINE])],
         winner=winner,
         baseline=BASELINE,
-        trial=Trial(trials[winner], judge),
+        validation=Validation(validation_models[winner], evaluate),
     )
 
 

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.threads import in_threads
-from learnloop_ml.habits import drift
+from learnloop_ml.habits import random_effect
 from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
 from learnloop_ml.habits.rows import in_chunks, sample_learners
@@ -37,28 +37,33 @@ class DailyLikelihood:
 
     def __init__(self, layout: Layout, days: pl.DataFrame, outcome: str) -> None:
         self.layout, self.kernels = layout, layout.kernels
-        self.bins, self.blocks = layout.bins(days), drift.Blocks.of(days)
-        self.outcomes = days[outcome].cast(pl.UInt8).fill_null(drift.UNSEEN).to_numpy(writable=True)
+        self.bins, self.blocks = layout.bins(days), random_effect.Blocks.of(days)
+        self.outcomes = days[outcome].cast(pl.UInt8).fill_null(random_effect.UNSEEN).to_numpy(writable=True)
         self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
         self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
 
     def _arguments(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         odds_against = self.layout.predictor(self.bins, parameters)
         odds_against *= self._signs
-        node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * drift.NODES))
+        node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * random_effect.NODES))
         return np.exp(odds_against, out=odds_against), self.outcomes, node_odds, self.blocks.learners, self.blocks.rows
 
     def score(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         spread, persistence = float(spread_of(parameters[-2])), float(persistence_of(parameters[-1]))
-        chances, slopes = drift.transition(persistence)
-        work, moves = np.empty((2, np.diff(self.blocks.learners).max(), len(drift.NODES))), np.zeros_like(chances)
-        value, spread_slope = drift.smooth(*self._arguments(parameters), chances, work, self._moments, moves)
+        probabilities, derivatives = random_effect.transition(persistence)
+        work, moves = (
+            np.empty((2, np.diff(self.blocks.learners).max(), len(random_effect.NODES))),
+            np.zeros_like(probabilities),
+        )
+        value, spread_gradient = random_effect.smooth(
+            *self._arguments(parameters), probabilities, work, self._moments, moves
+        )
         self._scored_at = parameters.copy()
-        shape_slopes = [
-            spread_slope * spread,
-            (moves * chances * slopes).sum() * persistence * expit(-2 - parameters[-1]),
+        shape_gradient = [
+            spread_gradient * spread,
+            (moves * probabilities * derivatives).sum() * persistence * expit(-2 - parameters[-1]),
         ]
-        return value, np.append(self.layout.gradient(self.bins, self._moments[0]), shape_slopes)
+        return value, np.append(self.layout.gradient(self.bins, self._moments[0]), shape_gradient)
 
     def information(self, parameters: np.ndarray) -> np.ndarray:
         if not np.array_equal(self._scored_at, parameters):
@@ -71,14 +76,16 @@ class DailyLikelihood:
         for first in range(0, len(self.blocks.learners) - 1, LEARNERS_AT_ONCE):
             learners = self.blocks.learners[first : first + LEARNERS_AT_ONCE + 1]
             lost = np.zeros((learners[-1] - learners[0], layout.size))
-            drift.whiten(self.bins, variances, layout.waves, columns, learners, self.blocks.rows, *shapes, lost)
+            random_effect.whiten(self.bins, variances, layout.waves, columns, learners, self.blocks.rows, *shapes, lost)
             information -= lost.T @ lost
         return information
 
     def follow(self, parameters: np.ndarray) -> np.ndarray:
         known = np.full((3, len(self.bins)), np.nan)
-        chances, _ = drift.transition(float(persistence_of(parameters[-1])))
-        drift.follow(*self._arguments(parameters), chances, np.empty((2, len(drift.NODES))), known)
+        probabilities, _ = random_effect.transition(float(persistence_of(parameters[-1])))
+        random_effect.follow(
+            *self._arguments(parameters), probabilities, np.empty((2, len(random_effect.NODES))), known
+        )
         return known
 
 
@@ -93,15 +100,15 @@ class DailyEquation:
     @classmethod
     def fit(cls, days: pl.DataFrame, outcome: str, inputs: Sequence[str] = tuple(COUNTS)) -> Self:
         days = days.drop_nulls(outcome)
-        happened = int(days[outcome].sum())
-        if days["learner"].n_unique() < FEWEST_LEARNERS or min(happened, len(days) - happened) < FEWEST_OUTCOMES:
+        labels = int(days[outcome].sum())
+        if days["learner"].n_unique() < FEWEST_LEARNERS or min(labels, len(days) - labels) < FEWEST_OUTCOMES:
             raise NotEnoughData(
                 f"it needs {FEWEST_LEARNERS} learners with access, and {FEWEST_OUTCOMES} days after sign-up with "
                 "activity and as many without"
             )
         layout = Layout.of(days, inputs)
         start = np.zeros(layout.size + 2)
-        start[0] = logit(happened / len(days))
+        start[0] = logit(labels / len(days))
         hypers = None
 
         def likelihood(rows: pl.DataFrame) -> Summed:
@@ -135,16 +142,16 @@ class DailyEquation:
 
     def _follow(self, days: pl.DataFrame) -> pl.DataFrame:
         likelihood = DailyLikelihood(self.layout, days, self.outcome)
-        chance, mean, square = likelihood.follow(self.posterior.mean)
-        return days.select("learner", "day", block=pl.col("lifetime") // drift.BLOCK_DAYS).with_columns(
-            chance=np.where(likelihood.outcomes == 0, 1 - chance, chance).clip(0, 1),
+        probability, mean, square = likelihood.follow(self.posterior.mean)
+        return days.select("learner", "day", block=pl.col("lifetime") // random_effect.BLOCK_DAYS).with_columns(
+            chance=np.where(likelihood.outcomes == 0, 1 - probability, probability).clip(0, 1),
             mean=mean.astype(np.float32),
             variance=(square - mean**2).astype(np.float32),
         )
 
     def effects_on(self, mornings: pl.DataFrame, followed: pl.DataFrame) -> pl.DataFrame:
         """Add the learner effect as known on each morning. `mornings` is sorted by `learner` and `day`."""
-        kept = pl.lit(self.persistence).pow(pl.col("lifetime") // drift.BLOCK_DAYS - pl.col("block"))
+        kept = pl.lit(self.persistence).pow(pl.col("lifetime") // random_effect.BLOCK_DAYS - pl.col("block"))
         return mornings.join_asof(
             followed, on="day", by="learner", allow_exact_matches=False, check_sortedness=False
         ).select(

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from numba import njit
 from scipy.linalg import block_diag
 
+from learnloop_ml.core.compiling import kernel
 from learnloop_ml.habits.posterior import BAND, Kernel, Posterior
 from learnloop_ml.habits.terms import Axis, Term, choose_axes
 
@@ -92,7 +92,7 @@ class Layout:
         return scales
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _row_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         total = 0.0
@@ -106,7 +106,7 @@ def row_sums(bins: np.ndarray, values: np.ndarray) -> np.ndarray:
     return _row_sums(bins, values, np.empty(len(bins)))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _bin_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         for axis in range(bins.shape[1]):
@@ -114,7 +114,7 @@ def _bin_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndar
     return sums
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pair_sums(bins: np.ndarray, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         for axis in range(bins.shape[1]):

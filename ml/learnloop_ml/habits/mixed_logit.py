@@ -84,7 +84,7 @@ class ChoiceLikelihood:
         self._totals = self._odds @ self._node_odds
         self._totals += 1
 
-    def _log_chances(self, summed: sparse.csr_array) -> np.ndarray:
+    def _log_probabilities(self, summed: sparse.csr_array) -> np.ndarray:
         """The log chance, at each node, of the choices on the occasions that each row of `summed` marks."""
         spent = summed @ (self._chosen * self._prices).sum(axis=1)
         per_price = self._per_price @ self._tastes.price_levels
@@ -97,7 +97,7 @@ class ChoiceLikelihood:
     def score(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         self._evaluate(parameters)
         tastes, values = self._tastes, self._values(parameters)
-        beliefs = self._log_chances(self._by_learner) + tastes.log_shares
+        beliefs = self._log_probabilities(self._by_learner) + tastes.log_shares
         highest = beliefs.max(axis=1, keepdims=True)
         beliefs = np.exp(beliefs - highest)
         evidence = beliefs.sum(axis=1, keepdims=True)
@@ -113,7 +113,7 @@ class ChoiceLikelihood:
         spent = self._by_learner @ (self._chosen * self._prices).sum(axis=1) @ beliefs @ tastes.price_levels.T
         spent -= np.einsum("olp,op->l", by_level.reshape(-1, levels, plans), self._prices)
         centred = self._log_lengths - np.average(self._log_lengths, weights=self._loadings**2)
-        slopes = {
+        derivatives = {
             "length_power": self._curves @ residuals @ (self._loadings * centred),
             "keenness_sd": values["keenness_sd"] * (surplus * tastes.keenness).sum(),
             "plan_taste_sd": values["plan_taste_sd"] * (surplus * tastes.for_plans).sum(),
@@ -121,32 +121,35 @@ class ChoiceLikelihood:
         }
         gradient = [self.layout.gradient(self._bins, residuals @ self._loadings), self._features.T @ residuals.ravel()]
         return float((highest + np.log(evidence)).sum()), np.concatenate(
-            [*gradient, [slopes[name] for name in self.shapes]]
+            [*gradient, [derivatives[name] for name in self.shapes]]
         )
 
     def information(self, parameters: np.ndarray) -> np.ndarray:
         """That of a plain logit at the expected chances, which treats a learner's occasions as independent."""
         self.score(parameters)
-        chances, (count, plans) = self._expected, self._expected.shape
+        probabilities, (count, plans) = self._expected, self._expected.shape
 
         def summed_features(weights: np.ndarray) -> sparse.csr_array:
             summing = sparse.csr_array((weights.ravel(), np.arange(count * plans), np.arange(count + 1) * plans))
             return summing @ self._features
 
-        leaning, means = chances * (self._loadings - (chances @ self._loadings)[:, None]), summed_features(chances)
+        leaning, means = (
+            probabilities * (self._loadings - (probabilities @ self._loadings)[:, None]),
+            summed_features(probabilities),
+        )
         curves = self.layout.gram(self._bins, leaning @ self._loadings)
         crossed = np.array([self.layout.gradient(self._bins, row) for row in summed_features(leaning).T.toarray("C")])
-        linear = (self._features.T @ (self._features * chances.reshape(-1, 1)) - means.T @ means).toarray()
+        linear = (self._features.T @ (self._features * probabilities.reshape(-1, 1)) - means.T @ means).toarray()
         return np.block([[curves, crossed.T], [crossed, linear]])
 
     def beliefs(self, parameters: np.ndarray) -> np.ndarray:
         """The chance of each node on each occasion, given the learner's earlier choices alone."""
         self._evaluate(parameters)
-        own = self._log_chances(sparse.eye_array(len(self._prices), format="csr"))
+        own = self._log_probabilities(sparse.eye_array(len(self._prices), format="csr"))
         earlier = own.cumsum(axis=0) - own
         return softmax(earlier - earlier[self._firsts][self._learner] + self._tastes.log_shares, axis=1)
 
-    def chances(self, parameters: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
+    def probabilities(self, parameters: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
         """The chance of each plan on each occasion."""
         self._evaluate(parameters)
         return self._per_plan(self._odds * (beliefs / self._totals @ self._node_odds.T))

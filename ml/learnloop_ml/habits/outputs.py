@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.habits.choice import ChoiceEquation
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.usage import UsageModel

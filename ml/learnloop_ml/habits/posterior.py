@@ -127,8 +127,8 @@ def side_by_side(*fits: Callable[[], Fitted]) -> list[Fitted]:
 
 
 def _variances(likelihood: Likelihood, hypers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    variances, slopes = zip(*map(Kernel.variances, likelihood.kernels, hypers), strict=True)
-    return np.concatenate([*variances, likelihood.linear_sds**2, likelihood.shape_sds**2]), np.concatenate(slopes)
+    variances, derivatives = zip(*map(Kernel.variances, likelihood.kernels, hypers), strict=True)
+    return np.concatenate([*variances, likelihood.linear_sds**2, likelihood.shape_sds**2]), np.concatenate(derivatives)
 
 
 def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
@@ -160,13 +160,15 @@ def _best_hypers(likelihood: Likelihood, start: np.ndarray, curvature: np.ndarra
     firsts = np.cumsum([0, *(len(kernel.frequencies) for kernel in likelihood.kernels)])[:-1]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        variances, length_slopes = _variances(likelihood, flat.reshape(-1, 2))
+        variances, length_gradient = _variances(likelihood, flat.reshape(-1, 2))
         sds = np.sqrt(variances)
         covariance, half_log_determinant = _inverse(curvature * np.outer(sds, sds) + np.eye(len(sds)))
         mean = covariance @ (sds * pull)
-        surplus = (mean**2 + np.diag(covariance) - 1)[: len(length_slopes)] / 2
-        slopes = np.add.reduceat(np.column_stack([2 * AMPLITUDE_LOG_SD * surplus, length_slopes * surplus]), firsts)
-        return half_log_determinant - mean @ (sds * pull) / 2 + flat @ flat / 2, flat - slopes.ravel()
+        surplus = (mean**2 + np.diag(covariance) - 1)[: len(length_gradient)] / 2
+        derivatives = np.add.reduceat(
+            np.column_stack([2 * AMPLITUDE_LOG_SD * surplus, length_gradient * surplus]), firsts
+        )
+        return half_log_determinant - mean @ (sds * pull) / 2 + flat @ flat / 2, flat - derivatives.ravel()
 
     options = {"gtol": 0.1, "ftol": 0, "maxfun": 40}
     best = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=[(-4, 3)] * start.size, options=options)
@@ -184,24 +186,33 @@ def _climb(
     """A few BFGS steps that start from the known curvature, which scipy would first refactorise and then forget."""
     shapes = slice(len(at) - len(likelihood.shape_sds), None)
     for _ in range(8):
-        slope = gradient - at / variances
-        step = covariance @ slope
-        if slope @ step < 0.01:
+        posterior_gradient = gradient - at / variances
+        step = covariance @ posterior_gradient
+        if posterior_gradient @ step < 0.01:
             break
         step /= max(1, np.abs(step[shapes]).max(initial=0))
         for _ in range(30):
             new_value, new_gradient = likelihood.score(at + step)
             gain = new_value - value - (at + step / 2) @ (step / variances)
-            if gain > 1e-4 * slope @ step and np.isfinite(new_gradient).all():
+            if gain > 1e-4 * posterior_gradient @ step and np.isfinite(new_gradient).all():
                 break
             step /= 3
         else:
             raise DidNotConverge("no step improves the habit model")
-        change = gradient - new_gradient + step / variances
+        gradient_change = gradient - new_gradient + step / variances
         at, value, gradient = at + step, new_value, new_gradient
-        if (bend := change @ step) > 0:
-            moved = covariance @ change
-            lever = (1 + change @ moved / bend) / 2 * step - moved
-            covariance = covariance + (np.outer(step, lever) + np.outer(lever, step)) / bend
-    slope = gradient - at / variances
-    return at, value, gradient, bool(slope @ covariance @ slope < 1)
+        covariance = _bfgs_update(covariance, step, gradient_change)
+    posterior_gradient = gradient - at / variances
+    return at, value, gradient, bool(posterior_gradient @ covariance @ posterior_gradient < 1)
+
+
+def _bfgs_update(inverse_hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndarray) -> np.ndarray:
+    """H + (1 + y'Hy / y's) ss' / y's - (Hys' + sy'H) / y's, for the step s and the change y in the loss's gradient."""
+    curvature = gradient_change @ step
+    if curvature <= 0:
+        # The update would leave a matrix that is not positive definite.
+        return inverse_hessian
+    projected = inverse_hessian @ gradient_change
+    along_step = (1 + gradient_change @ projected / curvature) * np.outer(step, step)
+    across = np.outer(projected, step) + np.outer(step, projected)
+    return inverse_hessian + (along_step - across) / curvature

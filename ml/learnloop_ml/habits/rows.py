@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 
 ATTRIBUTES = cs.by_name("age", "program", "country", require_all=False) | cs.starts_with("attribute_")
 

@@ -17,7 +17,7 @@ def count_shares(menu: Menu, occasions: pl.DataFrame) -> pl.DataFrame:
     return occasions.group_by(_situation()).agg(count.alias(str(number)) for number, count in enumerate(counts))
 
 
-def share_chances(shares: pl.DataFrame, occasions: pl.DataFrame, prices: np.ndarray) -> np.ndarray:
+def share_probabilities(shares: pl.DataFrame, occasions: pl.DataFrame, prices: np.ndarray) -> np.ndarray:
     counts = occasions.select(_situation()).join(shares, "situation", "left", maintain_order="left")
     weights = counts.drop("situation").fill_null(0).to_numpy() + 0.5
     weights[:, :-1] *= ~np.isnan(prices)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 
 
 def study_table(tables: Tables) -> pl.DataFrame:

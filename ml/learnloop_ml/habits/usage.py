@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.rows import numbered, numbered_learners, with_ids
@@ -29,10 +29,10 @@ class UsageModel:
     def equations(self) -> dict[str, DailyEquation]:
         return {"session": self.session} | ({"game": self.game} if self.game else {})
 
-    def chances(self, days: pl.DataFrame) -> np.ndarray:
+    def probabilities(self, days: pl.DataFrame) -> np.ndarray:
         """The chance of a completed session on each day, from the days before it."""
         if self.regression:
-            return self.regression.chances(days)
+            return self.regression.probabilities(days)
         equations = [self.session, *([self.completion] if self.completion else [])]
         return np.prod([equation.follow(days)["chance"].to_numpy() for equation in equations], axis=0)
 
@@ -48,12 +48,14 @@ class UsageModel:
             )
 
         with_access = days.join(days.filter(day=as_of), "learner", "semi", maintain_order="left")
-        chances = with_access.select("learner", "day").with_columns(p_session_tomorrow=self.chances(with_access))
+        probabilities = with_access.select("learner", "day").with_columns(
+            p_session_tomorrow=self.probabilities(with_access)
+        )
         if self.game:
-            chances = chances.with_columns(p_game_given_session=self.game.follow(with_access)["chance"])
+            probabilities = probabilities.with_columns(p_game_given_session=self.game.follow(with_access)["chance"])
         today = states(self.session, snapshots.filter(day=as_of), self.session.follow(days))
         predictions = {
-            "usage_habits": today.join(chances, ["learner", "day"], "left", maintain_order="left").drop("day")
+            "usage_habits": today.join(probabilities, ["learner", "day"], "left", maintain_order="left").drop("day")
         }
         if self.early:
             followed = self.early.follow(days)

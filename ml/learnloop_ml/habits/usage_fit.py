@@ -7,8 +7,8 @@ from functools import partial
 import polars as pl
 
 from learnloop_ml.core.errors import if_supported
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.core.samples import at_most
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
@@ -21,7 +21,7 @@ from learnloop_ml.habits.terms import COUNTS
 from learnloop_ml.habits.usage import UsageModel
 
 OURS, BASELINE = "gaussian_process", "logistic_regression"
-TRIAL_DAYS, EARLY_DAYS, BASELINE_DAYS = 1_000_000, 500_000, 200_000
+VALIDATION_DAYS, EARLY_DAYS, BASELINE_DAYS = 1_000_000, 500_000, 200_000
 HAS_SESSION = pl.col("has_completion").fill_null(False).alias("has_session")
 
 
@@ -31,7 +31,7 @@ def daily_inputs(days: pl.DataFrame) -> list[str]:
 
 def fit_usage(
     tables: Tables, as_of: date, settings: HabitsSettings, half_life_days: float = 14, seed: int = 0
-) -> Report:
+) -> FitResult:
     """`tables` holds `habit_days` and `learners`; `half_life_days` is that of the usage stock."""
     recent = pl.col("day").is_between(as_of - timedelta(settings.history_days), as_of, "left")
     days = numbered(tables["habit_days"].filter(recent), numbered_learners(tables))
@@ -40,19 +40,22 @@ def fit_usage(
     # The risk models hold out the latest quarter of the days whose outcomes have settled.
     settled = days["day"].filter(days["day"] < as_of - timedelta(settings.unseen_days)).sort()
     early_until = settled[len(settled) // 2] if len(settled) else date.min
-    cut, judged = as_of - timedelta(min(settings.held_out_days, span // 4)), sample_learners(days, TRIAL_DAYS, seed)
-    earlier = judged.filter(pl.col("day") < cut)
+    cut, evaluated = (
+        as_of - timedelta(min(settings.held_out_days, span // 4)),
+        sample_learners(days, VALIDATION_DAYS, seed),
+    )
+    train = evaluated.filter(pl.col("day") < cut)
 
     def optional(rows: pl.DataFrame, outcome: str) -> DailyEquation | None:
         return if_supported(DailyEquation.fit, rows, outcome, daily_inputs(days))
 
-    session, trial, early, game, completion, trial_completion = side_by_side(
+    session, validation, early, game, completion, validation_completion = side_by_side(
         partial(DailyEquation.fit, days, "is_active", daily_inputs(days)),
-        partial(optional, earlier if len(earlier) < len(judged) else earlier.clear(), "is_active"),
+        partial(optional, train if len(train) < len(evaluated) else train.clear(), "is_active"),
         partial(optional, sample_learners(days.filter(pl.col("day") < early_until), EARLY_DAYS, seed), "is_active"),
         partial(optional, days, "has_game"),
-        partial(optional, judged, "has_completion"),
-        partial(optional, earlier, "has_completion"),
+        partial(optional, evaluated, "has_completion"),
+        partial(optional, train, "has_completion"),
     )
     assert session
     model = UsageModel(session, completion, game, early, None, habit_formation(session, half_life_days, seed))
@@ -61,7 +64,7 @@ def fit_usage(
         for name, equation in model.equations().items()
         for key, value in equation.layout.scales(equation.posterior).items()
     }
-    report = Report(
+    report = FitResult(
         model,
         metric="log_loss",
         higher_is_better=False,
@@ -72,7 +75,11 @@ def fit_usage(
         tables={"curves": curve_table(model.equations())},
         notes=_notes(model, len(days), all_days),
     )
-    return _judged(report, model, UsageModel(trial, trial_completion), judged, cut, seed) if trial else report
+    return (
+        _evaluated(report, model, UsageModel(validation, validation_completion), evaluated, cut, seed)
+        if validation
+        else report
+    )
 
 
 def _notes(model: UsageModel, days: int, all_days: int) -> list[str]:
@@ -86,7 +93,9 @@ def _notes(model: UsageModel, days: int, all_days: int) -> list[str]:
     return notes
 
 
-def _judged(report: Report, model: UsageModel, trial: UsageModel, days: pl.DataFrame, cut: date, seed: int) -> Report:
+def _evaluated(
+    report: FitResult, model: UsageModel, validation: UsageModel, days: pl.DataFrame, cut: date, seed: int
+) -> FitResult:
     """Score each day from `cut` on with curves fitted before it, and the learner's state of that morning."""
     days = days.with_columns(HAS_SESSION)
 
@@ -94,27 +103,27 @@ def _judged(report: Report, model: UsageModel, trial: UsageModel, days: pl.DataF
         rows = at_most(rows, BASELINE_DAYS, seed)
         return replace(base, regression=Regression.fit(rows, "has_session", base.session.layout))
 
-    earlier = days.filter(pl.col("day") < cut)
-    if earlier["has_session"].n_unique() < 2:
+    train = days.filter(pl.col("day") < cut)
+    if train["has_session"].n_unique() < 2:
         return report
     scored = days.filter((pl.col("day") >= cut).any().over("learner"))
-    is_later = (scored["day"] >= cut).to_numpy()
-    happened = scored["has_session"].to_numpy()[is_later]
+    is_held_out = (scored["day"] >= cut).to_numpy()
+    labels = scored["has_session"].to_numpy()[is_held_out]
 
-    def judge(candidate: Model) -> float:
+    def evaluate(candidate: Model) -> float:
         assert isinstance(candidate, UsageModel)
-        return log_loss(happened, candidate.chances(scored)[is_later])
+        return log_loss(labels, candidate.probabilities(scored)[is_held_out])
 
-    trials = {OURS: trial, BASELINE: with_regression(trial, earlier)}
-    chances = {name: each.chances(scored)[is_later] for name, each in trials.items()}
-    metrics = {name: probability_metrics(happened, chances[name]) for name in trials}
-    winner = min(trials, key=lambda name: metrics[name]["log_loss"])
+    validation_models = {OURS: validation, BASELINE: with_regression(validation, train)}
+    probabilities = {name: each.probabilities(scored)[is_held_out] for name, each in validation_models.items()}
+    metrics = {name: probability_metrics(labels, probabilities[name]) for name in validation_models}
+    winner = min(validation_models, key=lambda name: metrics[name]["log_loss"])
     return replace(
         report,
         model=model if winner == OURS else with_regression(model, days),
         candidates=[replace(report.candidate(OURS), metrics=metrics[OURS]), Candidate(BASELINE, metrics[BASELINE])],
         winner=winner,
         baseline=BASELINE,
-        trial=Trial(trials[winner], judge),
-        tables={**report.tables, "calibration": calibration_table(happened, chances[winner])},
+        validation=Validation(validation_models[winner], evaluate),
+        tables={**report.tables, "calibration": calibration_table(labels, probabilities[winner])},
     )

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from learnloop_ml.core.report import Tables
-from learnloop_ml.habits import drift
+from learnloop_ml.core.fit_result import Tables
+from learnloop_ml.habits import random_effect
 from learnloop_ml.habits.choice import ChoiceEquation, on_menu, read_occasions
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.posterior import BAND
@@ -46,8 +46,8 @@ def what_ifs(
 
     def sales(occasions: pl.DataFrame, prices: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
         likelihood = choice.likelihood(occasions, prices)
-        chances = np.array([likelihood.chances(each, beliefs) for each in parameters])
-        return np.array([chances.sum(axis=(1, 2)), (chances * np.nan_to_num(prices)).sum(axis=(1, 2))])
+        probabilities = np.array([likelihood.probabilities(each, beliefs) for each in parameters])
+        return np.array([probabilities.sum(axis=(1, 2)), (probabilities * np.nan_to_num(prices)).sum(axis=(1, 2))])
 
     def compared(
         scenario: str, plan: str | None, change: float, before: np.ndarray, after: np.ndarray
@@ -80,7 +80,7 @@ def longer_trials(
 
     Lifetime, calendar and prices stay as they were in the choice, so the trial's length acts through usage alone.
     """
-    nodes, kept = session.spread * drift.NODES, 0.5 ** (1 / half_life_days)
+    nodes, kept = session.spread * random_effect.NODES, 0.5 ** (1 / half_life_days)
     mean, sd = ends["learner_effect"].to_numpy(), ends["learner_effect_sd"].to_numpy().clip(nodes[1] - nodes[0])
     effect, beliefs = rng.normal(mean, sd), np.exp(-(((nodes - mean[:, None]) / sd[:, None]) ** 2) / 2)
     states = ends.with_columns(contract_state=pl.lit("trial"))

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.outreach.holdout import assign_arms
 from learnloop_ml.outreach.send_time import choose_send_times
 from learnloop_ml.outreach.settings import OutreachSettings

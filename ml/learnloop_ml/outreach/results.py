@@ -7,7 +7,7 @@ import polars as pl
 from scipy.stats import binomtest, t
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.outreach.holdout import assign_arms
 from learnloop_ml.outreach.settings import OutreachSettings
 

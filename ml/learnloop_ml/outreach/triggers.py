@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.outreach.settings import OutreachSettings
 
 

@@ -17,7 +17,7 @@ Outcome = list[np.ndarray]
 """A ranker's lists in each window."""
 
 
-class Judge:
+class Evaluator:
     """Every interval comes from the same resamples of learners, so comparisons are paired."""
 
     def __init__(self, windows: list[Window], seed: int) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.recommend.catalogue import Catalogue
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.core.threads import in_threads, one_blas_thread
 from learnloop_ml.recommend.candidates import LIST_LENGTH
 from learnloop_ml.recommend.ensemble import Ensemble

@@ -1,8 +1,9 @@
 """Parts of a product of two sparse matrices, found row by row so that the whole product never exists."""
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array, eye_array
+
+from learnloop_ml.core.compiling import kernel
 
 NO_ITEM = -1
 """Pads a row that has fewer items than places."""
@@ -85,7 +86,7 @@ def unit_rows(matrix: csr_array, power: int = 1) -> csr_array:
 # Unsigned positions spare numba a test for negative indices in the inner loops.
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best(
     left: Parts,
     right: Parts,
@@ -120,7 +121,7 @@ def _best(
                 columns[row, place], values[row, place] = column, value
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scatter(left: Parts, right: Parts, columns: np.ndarray, sums: np.ndarray, values: np.ndarray) -> None:
     starts, targets, weights = right
     for row in range(len(columns)):
@@ -136,7 +137,7 @@ def _scatter(left: Parts, right: Parts, columns: np.ndarray, sums: np.ndarray, v
                 values[row, place] = sums[columns[row, place]]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _gather(left: Parts, right: Parts, columns: np.ndarray, spread: np.ndarray, values: np.ndarray) -> None:
     starts, sources, weights = right
     for row in range(len(columns)):

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.recommend.candidates import Candidates
 from learnloop_ml.recommend.context import GROUP_FEATURES
-from learnloop_ml.recommend.evaluation import METRIC, Judge, Outcome
+from learnloop_ml.recommend.evaluation import METRIC, Evaluator, Outcome
 from learnloop_ml.recommend.groups import FALLBACK, GROUP_OF, GROUPS, SCORERS
 from learnloop_ml.recommend.log import Log, day_number
 from learnloop_ml.recommend.metrics import hits
@@ -19,12 +19,12 @@ from learnloop_ml.recommend.rankers import BLENDERS, QUICK_BOOSTING, VOTES, Exam
 from learnloop_ml.recommend.settings import RecommendSettings
 from learnloop_ml.recommend.windows import Window, learners_in, split, window_length
 
-FEWEST_TO_JUDGE = 20
+FEWEST_TO_EVALUATE = 20
 FEWEST_TO_TRAIN = 300
 """Trees that learn from fewer lists win on held-out days by luck, and then lose."""
 
 
-def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> Report:
+def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> FitResult:
     """Reads `learners`, `interactions`, `launch_days`, `content_offers` and `content_days`."""
     settings = settings or RecommendSettings()
     log, today = Log.read(tables, as_of), day_number(as_of)
@@ -32,21 +32,21 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
     training, held_out = split(log, today, length, settings.training_learners, seed)
     recommender = partial(Recommender, window_days=length, seed=seed)
     parameters = {"window_days": length, "training_windows": len(training), "held_out_windows": len(held_out)}
-    if not held_out or (judge := Judge(held_out, seed)).learners < FEWEST_TO_JUDGE:
+    if not held_out or (evaluator := Evaluator(held_out, seed)).learners < FEWEST_TO_EVALUATE:
         note = (
-            f"Fewer than {FEWEST_TO_JUDGE} known learners launched something new on the days held out, which is too "
+            f"Fewer than {FEWEST_TO_EVALUATE} known learners launched something new on the days held out, which is too "
             "few to compare models. The scorers vote, with fixed weights."
         )
         name = "personal_vote"
-        return Report(recommender(VOTES[name]), METRIC, True, [Candidate(name, {})], name, None, notes=[note])
+        return FitResult(recommender(VOTES[name]), METRIC, True, [Candidate(name, {})], name, None, notes=[note])
 
     rankers: dict[str, Ranker] = {name: Single(name) for name in SCORERS if _has_opinions(name, held_out)}
     rankers |= VOTES
     examples = Examples(training, seed) if training else None
     if examples and examples.learners >= FEWEST_TO_TRAIN:
         rankers |= {name: examples.blend(blender) for name, blender in BLENDERS.items()}
-    outcomes = {name: judge.outcome(partial(lists_of, ranker)) for name, ranker in rankers.items()}
-    metrics = {name: judge.metrics(outcome) for name, outcome in outcomes.items()}
+    outcomes = {name: evaluator.outcome(partial(lists_of, ranker)) for name, ranker in rankers.items()}
+    metrics = {name: evaluator.metrics(outcome) for name, outcome in outcomes.items()}
 
     def best(names: list[str]) -> str:
         """The first of equals, so a blend has to beat every single scorer."""
@@ -54,14 +54,14 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
 
     def retried(model: Model) -> float:
         assert isinstance(model, Recommender)
-        return judge.metrics(judge.outcome(partial(lists_of, model.ranker)))[METRIC]
+        return evaluator.metrics(evaluator.outcome(partial(lists_of, model.ranker)))[METRIC]
 
     winner, baseline = best(list(rankers)), best([name for name in GROUPS["popularity"] if name in rankers])
     blend = best([name for name in rankers if name not in SCORERS])
-    ablation = _ablation(judge, examples if examples and blend in BLENDERS else VOTES[blend])
+    ablation = _ablation(evaluator, examples if examples and blend in BLENDERS else VOTES[blend])
     # The held-out days are the most like tomorrow, so the published trees learn from them too.
     final = Examples(training + held_out, seed).blend(BLENDERS[winner]) if winner in BLENDERS else rankers[winner]
-    return Report(
+    return FitResult(
         model=recommender(final),
         metric=METRIC,
         higher_is_better=True,
@@ -71,11 +71,11 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
         ],
         winner=winner,
         baseline=baseline,
-        trial=Trial(recommender(rankers[winner]), retried),
-        parameters=parameters | {"training_learners": learners_in(training), "held_out_learners": judge.learners},
-        tables={"lift": judge.lift(outcomes[winner], outcomes[baseline]), "ablation": ablation},
+        validation=Validation(recommender(rankers[winner]), retried),
+        parameters=parameters | {"training_learners": learners_in(training), "held_out_learners": evaluator.learners},
+        tables={"lift": evaluator.lift(outcomes[winner], outcomes[baseline]), "ablation": ablation},
         notes=[
-            f"Judged on what {judge.learners:,} learners first launched within {length} days, in the last "
+            f"Judged on what {evaluator.learners:,} learners first launched within {length} days, in the last "
             f"{today - held_out[-1].start} days of the log."
         ],
     )
@@ -86,17 +86,17 @@ def _has_opinions(scorer: str, windows: list[Window]) -> bool:
     return scorer == FALLBACK or any((window.candidates.proposals[scorer] != NO_ITEM).any() for window in windows)
 
 
-def _ablation(judge: Judge, blend: Examples | Vote) -> pl.DataFrame:
+def _ablation(evaluator: Evaluator, blend: Examples | Vote) -> pl.DataFrame:
     """The NDCG that a blend loses without each group. Trees are trained four times here, so they are small."""
 
     def outcome(group: str | None) -> Outcome:
         dropped = [name + suffix for name in GROUPS.get(group or "", ()) for suffix in ("", "_relative")]
         features = frozenset(dropped + GROUP_FEATURES.get(group or "", []))
         ranker = blend.without(group) if isinstance(blend, Vote) else blend.blend(QUICK_BOOSTING, features)
-        return judge.outcome(partial(_lists_without, group, ranker))
+        return evaluator.outcome(partial(_lists_without, group, ranker))
 
     whole = outcome(None)
-    return pl.DataFrame({"group": group, **judge.loss(whole, outcome(group))} for group in GROUPS)
+    return pl.DataFrame({"group": group, **evaluator.loss(whole, outcome(group))} for group in GROUPS)
 
 
 def _lists_without(group: str | None, ranker: Ranker, candidates: Candidates) -> np.ndarray:

@@ -78,7 +78,7 @@ def infer(blocks: Sequence[Block], evidence: Evidence, earlier: Posterior | None
     return Posterior(choices, breaks, stepping @ left.pull, prior @ left.pull, prior - prior @ left.precision @ prior)
 
 
-def break_probabilities(precision: np.ndarray, pull: np.ndarray, chance: float) -> np.ndarray:
+def break_probabilities(precision: np.ndarray, pull: np.ndarray, probability: float) -> np.ndarray:
     """The jumps j have log-likelihood pull·j - j·precision·j / 2. Each is standard normal with `chance`, or else 0.
 
     The likeliest sets of each size are extended by every further break, so the sum is exact for up to two breaks and
@@ -96,7 +96,7 @@ def break_probabilities(precision: np.ndarray, pull: np.ndarray, chance: float) 
         parent, added = np.nonzero((sets[:, :, None] != np.arange(count)).all(axis=1))
         left_precision = np.maximum(precision.diagonal() - (rows * explained).sum(axis=1), 1)[parent, added]
         left_pull = (pull - (pull[sets][:, :, None] * explained).sum(axis=1))[parent, added]
-        scores = scores[parent] + (left_pull**2 / left_precision - np.log(left_precision)) / 2 + logit(chance)
+        scores = scores[parent] + (left_pull**2 / left_precision - np.log(left_precision)) / 2 + logit(probability)
         sets = np.column_stack([sets[parent], added])
         _, distinct = np.unique(keys[sets].sum(axis=1), return_index=True)
         seen.append((sets[distinct], scores[distinct]))

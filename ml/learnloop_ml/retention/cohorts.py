@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.retention.curve import Curve
 from learnloop_ml.retention.fitting import Prior, fit_curves
 from learnloop_ml.retention.lifetimes import Lifetimes, totals

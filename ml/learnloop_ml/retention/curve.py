@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtri
 
-from learnloop_ml.retention.families import Family, slopes
+from learnloop_ml.retention.families import Family, numerical_gradient
 
 # Every period at first, then ever longer strides, between which the terms of a sum fall geometrically.
 _AHEAD = np.unique(np.concatenate([np.arange(40), np.geomspace(40, 1e6, 160).round()]))
@@ -56,7 +56,7 @@ class Curve:
 
     def interval(self, periods: ArrayLike, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """Pointwise limits of survival, by the delta method on log(-log S)."""
-        gradient = slopes(lambda point: self.family.log_survival(point, periods), self.point)
+        gradient = numerical_gradient(lambda point: self.family.log_survival(point, periods), self.point)
         variance = np.einsum("...i,ij,...j->...", gradient, self.covariance, gradient)
         return log_log_interval(self.log_survival(periods), variance, level)
 

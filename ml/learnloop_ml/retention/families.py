@@ -64,7 +64,7 @@ BETA_DISCRETE_WEIBULL = Family("beta_discrete_weibull", ("churn", "spread", "sha
 FAMILIES = {family.name: family for family in (GEOMETRIC, DISCRETE_WEIBULL, BETA_GEOMETRIC, BETA_DISCRETE_WEIBULL)}
 
 
-def slopes(function: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
+def numerical_gradient(function: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
     """The derivative along each coordinate, in a new last axis."""
     steps = STEP * np.eye(points.shape[-1])
     return np.stack([function(points + step) - function(points - step) for step in steps], axis=-1) / (2 * STEP)

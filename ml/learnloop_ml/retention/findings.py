@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.retention.model import RetentionModel
 from learnloop_ml.retention.plans import plan_names
 from learnloop_ml.retention.shifts import MONTHS_AHEAD, Shifts

@@ -88,12 +88,14 @@ class _Posterior:
         diagonals = [sign * (steps[i] + steps[j]) for i, j in pairs for sign in (1, -1)]
         sums, design, values = self._rows(points, groups, np.vstack([np.zeros(size), steps, -steps, *diagonals]))
         here, up, down = values[0], values[1 : size + 1], values[size + 1 : 2 * size + 1]
-        bends = np.zeros((len(here), size, size))
-        bends[:, range(size), range(size)] = (up + down - 2 * here).T
+        second_derivatives = np.zeros((len(here), size, size))
+        second_derivatives[:, range(size), range(size)] = (up + down - 2 * here).T
         for (i, j), both in zip(pairs, values[2 * size + 1 :: 2] + values[2 * size + 2 :: 2], strict=True):
-            bends[:, i, j] = bends[:, j, i] = (both - 2 * here - bends[:, i, i] - bends[:, j, j]) / 2
+            second_derivatives[:, i, j] = second_derivatives[:, j, i] = (
+                both - 2 * here - second_derivatives[:, i, i] - second_derivatives[:, j, j]
+            ) / 2
         gradient = sums @ ((up - down).T[:, self.moves] * design) / (2 * STEP)
-        hessian = _sum_matrices(sums, bends[:, self.moves][:, :, self.moves] * _outer(design)) / STEP**2
+        hessian = _sum_matrices(sums, second_derivatives[:, self.moves][:, :, self.moves] * _outer(design)) / STEP**2
         return (
             sums @ here - self.penalty(points, groups),
             gradient - (points - self.centre[groups]) * self.precision,
@@ -133,9 +135,9 @@ def _maximise(posterior: _Posterior) -> np.ndarray:
         value, gradient, curvature = posterior.derivatives(here, active)
         is_free = ~(((here <= low) & (gradient < 0)) | ((here >= high) & (gradient > 0)))
         gradient = gradient * is_free
-        bends, axes = np.linalg.eigh(curvature * _outer(is_free))
+        second_derivatives, axes = np.linalg.eigh(curvature * _outer(is_free))
         along = np.einsum("gij,gi->gj", axes, gradient)
-        step = np.einsum("gij,gj->gi", axes, along / np.maximum(np.abs(bends), np.abs(along) / 2 + 1e-9))
+        step = np.einsum("gij,gj->gi", axes, along / np.maximum(np.abs(second_derivatives), np.abs(along) / 2 + 1e-9))
         promise = (step * gradient).sum(axis=1)
 
         gain, trying = np.zeros(len(active)), np.flatnonzero(promise > 1e-10)

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.retention.forecast import QUANTITIES, Outlook, forecast_moments, forecast_table
 from learnloop_ml.retention.moves import Moves
 from learnloop_ml.retention.plans import MONTHS, Clock, PlanModel, by_clock, plan_names

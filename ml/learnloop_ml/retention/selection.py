@@ -25,8 +25,8 @@ class Backtest:
     """Curves fitted on what was known at an origin, and the counts that came after."""
 
     curves: Mapping[str, Curve]
-    earlier: pl.DataFrame
-    later: pl.DataFrame
+    train: pl.DataFrame
+    held_out: pl.DataFrame
 
     def curve(self, family: str) -> Curve:
         """A family that could not be fitted yet forecasts as the richest of its special cases."""
@@ -60,8 +60,8 @@ def run_backtests(counts: pl.DataFrame) -> list[Backtest]:
     backtests = []
     for origin in sorted(origins):
         with suppress(NotEnoughData):
-            earlier = counts.filter(known <= origin)
-            backtests.append(Backtest(fit_families(earlier), earlier, counts.filter(known > origin)))
+            train = counts.filter(known <= origin)
+            backtests.append(Backtest(fit_families(train), train, counts.filter(known > origin)))
     return backtests
 
 
@@ -69,8 +69,8 @@ def select(counts: pl.DataFrame, backtests: Sequence[Backtest]) -> Selection:
     curves = fit_families(counts)
     contenders, heldout = list(curves), {}
     if backtests:
-        heldout = {name: forecast_errors([(each.curve(name), each.later) for each in backtests]) for name in curves}
-        decisions = np.mean([each.later["at_risk"].sum() for each in backtests])
+        heldout = {name: forecast_errors([(each.curve(name), each.held_out) for each in backtests]) for name in curves}
+        decisions = np.mean([each.held_out["at_risk"].sum() for each in backtests])
         least = min(errors["log_loss"] for errors in heldout.values())
         contenders = [name for name in curves if (heldout[name]["log_loss"] - least) * decisions <= TIE]
     return Selection(curves, min(contenders, key=lambda name: bic(curves[name], counts)), heldout)
@@ -92,7 +92,7 @@ def with_covariates(
         if backtests and (full := fit(plain.family, counts)).effects:
             pairs = [(each.curve(plain.family.name), each) for each in backtests]
             gains = [
-                log_likelihood(fit(curve.family, each.earlier), each.later) - log_likelihood(curve, each.later)
+                log_likelihood(fit(curve.family, each.train), each.held_out) - log_likelihood(curve, each.held_out)
                 for curve, each in pairs
             ]
             if np.mean(gains) > TIE:

@@ -23,7 +23,7 @@ from scipy.special import expit
 
 from learnloop_ml.retention.breaks import Block, Evidence, infer
 from learnloop_ml.retention.curve import Curve
-from learnloop_ml.retention.families import slopes
+from learnloop_ml.retention.families import numerical_gradient
 from learnloop_ml.retention.lifetimes import totals
 
 JUMP_SD = {"churn": 0.5, "spread": 1.0, "shape": 0.3, "month": 0.5, "tilt": 0.2}
@@ -81,7 +81,7 @@ class Shifts:
         spans = [(self.terms[name], place) for name, place in places.items()]
         columns = np.column_stack([np.clip(span.start + place, span.start, span.stop - 1) for span, place in spans])
         added = np.column_stack([period == 1, period <= MOST_PERIODS, np.log(period), np.ones(len(period))])
-        values = np.column_stack([slopes(lambda at: family.hazard_log_odds(at, period), points), added])
+        values = np.column_stack([numerical_gradient(lambda at: family.hazard_log_odds(at, period), points), added])
         starts = np.arange(0, values.size + 1, values.shape[1])
         design = csr_array((values.ravel(), columns.ravel(), starts), shape=(len(period), len(self.mean)))
         log_odds = family.hazard_log_odds(points, period) + (added * self.mean[columns[:, family.size :]]).sum(axis=1)

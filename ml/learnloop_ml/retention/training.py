@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import expit
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.threads import one_blas_thread
 from learnloop_ml.retention.families import FAMILIES, GEOMETRIC
 from learnloop_ml.retention.lifetimes import totals
@@ -33,7 +33,7 @@ from learnloop_ml.retention.signals import Signals
 WINNER = "best_per_plan"
 
 
-def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
+def fit_retention(tables: Tables, settings: RetentionSettings) -> FitResult:
     """Reads `retention_counts`, `renewal_signals`, `plan_moves` and `term_traits`."""
     if not (names := plan_names(tables)):
         raise NotEnoughData("it needs contracts")
@@ -62,14 +62,14 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> Report:
     )
     tested = {clock: backtests[clock] for clock in plans if backtests[clock]}
     chosen = {plan.selection.selected for plan in plans.values()}
-    return Report(
+    return FitResult(
         model,
         metric="log_loss",
         higher_is_better=False,
         candidates=_candidates(plans, tested, names),
         winner=chosen.pop() if len(chosen) == 1 else WINNER,
         baseline=GEOMETRIC.name,
-        trial=_trial(model, {clock: each[-1] for clock, each in tested.items()}) if tested else None,
+        validation=_validation(model, {clock: each[-1] for clock, each in tested.items()}) if tested else None,
         parameters={"plans": len(plans), "decisions": sum(plan.decisions for plan in plans.values())},
         tables=_regressions({names[clock]: counts[clock] for clock in plans}),
         notes=notes,
@@ -83,12 +83,12 @@ def do_shifts_last(family: str, backtests: Sequence[Backtest]) -> bool:
     """
     if not backtests:
         return False
-    shifts = fit_shifts(backtests[-1].curve(family), backtests[-1].earlier)
-    later = totals(backtests[-1].later.with_columns(month_number("due_on")), "cohort", "month")
+    shifts = fit_shifts(backtests[-1].curve(family), backtests[-1].train)
+    held_out = totals(backtests[-1].held_out.with_columns(month_number("due_on")), "cohort", "month")
     # A forecast is about those who have already joined.
-    later = later.filter(pl.col("cohort") <= shifts.cohorts[-1])
-    shifted, pooled = expit(shifts.log_odds(later)[0]), shifts.curve.hazard(later)
-    leavers, stayers = later["leavers"].to_numpy(), (later["at_risk"] - later["leavers"]).to_numpy()
+    held_out = held_out.filter(pl.col("cohort") <= shifts.cohorts[-1])
+    shifted, pooled = expit(shifts.log_odds(held_out)[0]), shifts.curve.hazard(held_out)
+    leavers, stayers = held_out["leavers"].to_numpy(), (held_out["at_risk"] - held_out["leavers"]).to_numpy()
     on_leaving, on_staying = np.log(shifted / pooled), np.log((1 - shifted) / (1 - pooled))
     gain = leavers @ on_leaving + stayers @ on_staying
     return bool(gain > max(TIE, 3 * np.sqrt(leavers @ on_leaving**2 + stayers @ on_staying**2)))
@@ -98,7 +98,7 @@ def _candidates(
     plans: Mapping[Clock, PlanModel], tested: Mapping[Clock, list[Backtest]], names: Mapping[Clock, str]
 ) -> list[Candidate]:
     def candidate(name: str, families: Mapping[Clock, str]) -> Candidate:
-        forecasts = [(each.curve(families[clock]), each.later) for clock in tested for each in tested[clock]]
+        forecasts = [(each.curve(families[clock]), each.held_out) for clock in tested for each in tested[clock]]
         chosen = ", ".join(f"{names[clock]}: {family}" for clock, family in families.items())
         return Candidate(name, forecast_errors(forecasts) if forecasts else {}, {"families": chosen[:500]})
 
@@ -106,18 +106,18 @@ def _candidates(
     return [candidate(WINNER, best), *(candidate(name, dict.fromkeys(plans, name)) for name in FAMILIES)]
 
 
-def _trial(model: RetentionModel, latest: Mapping[Clock, Backtest]) -> Trial:
-    def judge(other: Model) -> float:
+def _validation(model: RetentionModel, latest: Mapping[Clock, Backtest]) -> Validation:
+    def evaluate(other: Model) -> float:
         selections = {clock: cast(RetentionModel, other).plans[clock].selection for clock in latest}
-        forecasts = [(each.curves[each.selected], latest[clock].later) for clock, each in selections.items()]
+        forecasts = [(each.curves[each.selected], latest[clock].held_out) for clock, each in selections.items()]
         return forecast_errors(forecasts)["log_loss"]
 
     plans = {}
     for clock, backtest in latest.items():
         curve = backtest.curve(model.plans[clock].selection.selected)
         selection = Selection(backtest.curves, curve.family.name, {})
-        plans[clock] = PlanModel(selection, no_shifts(curve), int(backtest.earlier["at_risk"].sum()))
-    return Trial(replace(model, plans=plans), judge)
+        plans[clock] = PlanModel(selection, no_shifts(curve), int(backtest.train["at_risk"].sum()))
+    return Validation(replace(model, plans=plans), evaluate)
 
 
 def _regressions(counts: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Candidate, Report, Tables
+from learnloop_ml.core.fit_result import Candidate, FitResult, Tables
 from learnloop_ml.core.samples import at_most
 from learnloop_ml.core.threads import in_threads, one_blas_thread
 from learnloop_ml.segments.clustering import Clustering
@@ -72,7 +72,9 @@ class TypeModel:
         )
 
 
-def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previous: TypeModel | None = None) -> Report:
+def fit_types(
+    tables: Tables, settings: SegmentsSettings, seed: int = 0, previous: TypeModel | None = None
+) -> FitResult:
     """Types that match those of `previous` keep their names."""
     learner_ids = at_most(_typeable(tables), settings.max_learners, seed)["learner_id"]
     if len(learner_ids) < MIN_LEARNERS:
@@ -94,7 +96,7 @@ def fit_types(tables: Tables, settings: SegmentsSettings, seed: int = 0, previou
     names = name_types(profiles, kept)
 
     silhouettes = clustering.combined.silhouettes
-    return Report(
+    return FitResult(
         TypeModel(series, clustering, names, settings.fortnights),
         metric="silhouette",
         higher_is_better=True,

@@ -1,7 +1,8 @@
 """The four numbers that describe a daily series (Yang, Shi, Jie and Han 2018)."""
 
-import numba
 import numpy as np
+
+from learnloop_ml.core.compiling import kernel
 
 MIN_STEEPNESS, MAX_STEEPNESS = 0.05, 10.0
 MAX_ITERATIONS = 50
@@ -19,7 +20,7 @@ def shape_parameters(series: np.ndarray) -> np.ndarray:
     return shapes
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill(series: np.ndarray, shapes: np.ndarray) -> None:
     days = series.shape[1]
     curve = np.empty(days)
@@ -42,7 +43,7 @@ def _fill(series: np.ndarray, shapes: np.ndarray) -> None:
             shapes[row, 2], shapes[row, 3] = _fit_sigmoid(curve, min(1.8 / spread, MAX_STEEPNESS), middle)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fit_sigmoid(curve: np.ndarray, q: float, phi: float) -> tuple[float, float]:
     """Gauss-Newton within bounds, halving a step that does not help."""
     best, best_q, best_phi, step_q, step_phi = np.inf, q, phi, 0.0, 0.0

@@ -50,8 +50,8 @@ class History:
             pl.concat(self._requests), ["learner", "ends"], "left", maintain_order="left"
         )
 
-    def _chosen(self, learners: np.ndarray, chance: np.ndarray | float) -> np.ndarray:
-        return learners[self._rng.random(len(learners)) < chance]
+    def _chosen(self, learners: np.ndarray, probability: np.ndarray | float) -> np.ndarray:
+        return learners[self._rng.random(len(learners)) < probability]
 
     def _study(self, day: int) -> None:
         truth = self._truth
@@ -62,7 +62,7 @@ class History:
         self._messages.append(pl.DataFrame({"learner": recipients, "day": np.full(len(recipients), day)}))
 
         tenure = day - self._first_day[learners]
-        chance = expit(
+        probability = expit(
             truth.session_base
             + self._motivation[learners]
             + truth.habit(self._stock[learners])
@@ -71,7 +71,7 @@ class History:
             + truth.message_effect * (day - self._messaged[learners] < 3)
             + truth.weekday_effects[self._calendar[day].weekday()]
         )
-        active = self._chosen(learners, np.where(tenure == 0, 1, chance))
+        active = self._chosen(learners, np.where(tenure == 0, 1, probability))
         self._stock *= 0.5 ** (1 / truth.stock_half_life_days)
         self._stock[active] += 1
         self._days_active[active] += 1
@@ -105,13 +105,13 @@ class History:
     def _decide_renewals(self, day: int) -> None:
         truth, rng = self._truth, self._rng
         due = np.flatnonzero((self._plan != NEVER) & (self._access_until == day + NOTICE_DAYS))
-        chance = expit(
+        probability = expit(
             truth.renew_base
             + truth.renew_per_stock * self._stock[due]
             + self._loyalty[due]
             + truth.sibling_effect * (day - self._sibling_left[self._household[due]] < 90)
         )
-        staying = self._chosen(due, chance)
+        staying = self._chosen(due, probability)
         delay = rng.integers(1, 10, len(staying)) * (rng.random(len(staying)) < truth.late_renewal_share)
         self._next_start[staying] = self._access_until[staying] + delay
 

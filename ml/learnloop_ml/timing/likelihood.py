@@ -9,7 +9,8 @@ All compiled code is in this one file, because numba's cache does not notice a c
 """
 
 import numpy as np
-from numba import njit
+
+from learnloop_ml.core import compiling
 
 LOWEST_RATE = 1e-9
 HIGHEST_DAILY_RATE = 7.0
@@ -23,9 +24,7 @@ NEGLIGIBLE = 1e-100
 
 # Without inlining, a fresh compilation and a cached one run differently optimised copies of a helper, which round
 # differently, and a first and a second run would disagree.
-compiled = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}, inline="always"
-)
+compiled = compiling.kernel(error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}, inline="always")
 
 
 @compiled
@@ -63,20 +62,20 @@ def _event_terms(base: float, branching: float, excitation: np.ndarray, others: 
 
 
 @compiled
-def _slopes(
+def _derivatives(
     base: float, branching: float, excitation: np.ndarray, others: np.ndarray, is_daily: bool
 ) -> tuple[float, float, float, float, float]:
     """The gradient of Σ g(λᵢ) in (μ, n), then minus its Hessian."""
     by_base = by_branching = base_base = base_branching = branching_branching = 0.0
     for i in range(len(excitation)):
         rate = base + branching * excitation[i] + others[i]
-        slope = 1 / (-np.expm1(-rate) if is_daily else rate)
-        bend = slope * (slope - 1 if is_daily else slope)
-        by_base += slope
-        by_branching += slope * excitation[i]
-        base_base += bend
-        base_branching += bend * excitation[i]
-        branching_branching += bend * excitation[i] * excitation[i]
+        gradient = 1 / (-np.expm1(-rate) if is_daily else rate)
+        curvature = gradient * (gradient - 1 if is_daily else gradient)
+        by_base += gradient
+        by_branching += gradient * excitation[i]
+        base_base += curvature
+        base_branching += curvature * excitation[i]
+        branching_branching += curvature * excitation[i] * excitation[i]
     return by_base, by_branching, base_base, base_branching, branching_branching
 
 
@@ -94,7 +93,7 @@ def _best_rates(
     """Newton's method within bounds, for one β. `spent` is N - R. Returns the log-likelihood, μ and n."""
     highest = HIGHEST_DAILY_RATE if is_daily else np.inf
     for _ in range(100):
-        g_base, g_branching, h_base, h_cross, h_branching = _slopes(base, branching, excitation, others, is_daily)
+        g_base, g_branching, h_base, h_cross, h_branching = _derivatives(base, branching, excitation, others, is_daily)
         g_base, g_branching = g_base - end, g_branching - spent
         h_base, h_branching = h_base * (1 + 1e-9) + 1e-12, h_branching * (1 + 1e-9) + 1e-12
         # Maximise the quadratic model over a box: n with μ free, then μ, then n again in case μ met its bound.
@@ -150,7 +149,9 @@ def _best_kernel(
         below, peak, above = scan[step - 1, 0], scan[step, 0], scan[step + 1, 0]
         if peak < max(below, above) or scan[step, 2] == 0 or 2 * peak - min(below, above) < best[0]:
             continue
-        low, middle, high, base, branching = step - 1.0, step + 0.0, step + 1.0, scan[step, 1], scan[step, 2]
+        # Refine this local maximum of the scan by successive parabolic interpolation in log2(decay).
+        low, middle, high = step - 1.0, step + 0.0, step + 1.0
+        base, branching = scan[step, 1], scan[step, 2]
         for _ in range(12):
             left, right = (middle - low) * (peak - above), (high - middle) * (peak - below)
             move = ((high - middle) * right - (middle - low) * left) / (2 * (left + right) + NEGLIGIBLE)
@@ -166,7 +167,9 @@ def _best_kernel(
                 break
             tried = middle + move
             if value > peak:
-                tried, value, middle, peak = middle, peak, tried, value
+                # The new point becomes the middle of the bracket, and the old middle becomes one of its ends.
+                tried, middle = middle, tried
+                value, peak = peak, value
             if tried < middle:
                 low, below = tried, value
             else:
@@ -250,9 +253,9 @@ def evaluate(
         if prior_shape > 0:
             rate = (prior_shape + len(excess) / 3) / (prior_rate + end)
             for _ in range(200):
-                slope, _, bend, _, _ = _slopes(rate, 0.0, excess, excess, is_daily)
-                evidence[row] = prior_shape + bend * rate * rate
-                change = (prior_shape + rate * (slope - prior_rate - end)) / evidence[row]
+                gradient, _, curvature, _, _ = _derivatives(rate, 0.0, excess, excess, is_daily)
+                evidence[row] = prior_shape + curvature * rate * rate
+                change = (prior_shape + rate * (gradient - prior_rate - end)) / evidence[row]
                 rate *= 1 + change if change > 0 else 1 / (1 - change)
                 if abs(change) < 1e-9:
                     break

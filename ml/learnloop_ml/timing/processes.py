@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.timing.hawkes import Hawkes, Pooled
 from learnloop_ml.timing.histories import EventLog, Histories
 from learnloop_ml.timing.likelihood import HIGHEST_DAILY_RATE
@@ -68,7 +68,7 @@ class VisitProcesses:
 
 def fit_processes(
     tables: Tables, as_of: date, settings: TimingSettings, timezone: str = "UTC", seed: int = 0
-) -> Report:
+) -> FitResult:
     """Compare own, pooled and Poisson processes on the last weeks of `visits`, whose days are in `timezone`."""
     timed_share = tables["visits"].select(pl.col("has_time").mean()).collect().item()
     if timed_share is None:
@@ -89,23 +89,25 @@ def fit_processes(
     rows = log.known_before(cut)
     rows = rows[log.before(rows).sample(EVENTS_SAMPLED, seed)]
     past, whole = log.before(rows), log.before(rows.with_columns(day=as_of))
-    winner, trial = CANDIDATES[0], None
-    if later_visits := (whole.counts - past.counts).sum():
+    winner, validation = CANDIDATES[0], None
+    if held_out_visits := (whole.counts - past.counts).sum():
 
-        def later(process: Hawkes) -> float:
-            return (process.log_likelihood(whole) - process.log_likelihood(past)).sum() / later_visits
+        def held_out(process: Hawkes) -> float:
+            return (process.log_likelihood(whole) - process.log_likelihood(past)).sum() / held_out_visits
 
-        def judge(other: Model) -> float:
+        def evaluate(other: Model) -> float:
             rival = cast(VisitProcesses, other)
-            return float(np.exp(later(rival.processes(past)[rival.winner]) - poisson)) if rival.timezone == zone else 0
+            return (
+                float(np.exp(held_out(rival.processes(past)[rival.winner]) - poisson)) if rival.timezone == zone else 0
+            )
 
-        earlier = VisitProcesses.fit(past, zone, settings)
-        scores = {name: later(process) for name, process in earlier.processes(past).items()}
+        train = VisitProcesses.fit(past, zone, settings)
+        scores = {name: held_out(process) for name, process in train.processes(past).items()}
         poisson = scores["poisson"]
         for name, score in scores.items():
             metrics[name][METRIC] = float(np.exp(score - poisson))
         winner = max(CANDIDATES, key=lambda name: metrics[name][METRIC])
-        trial = Trial(replace(earlier, winner=winner), judge)
+        validation = Validation(replace(train, winner=winner), evaluate)
 
     notes = [] if zone else ["The log lacks clock times, so the process is the daily form."]
     if (is_long := model.has_own_fit(histories)).any():
@@ -115,14 +117,14 @@ def fit_processes(
             f"By AIC, a Hawkes process fits better than a Poisson process for {share:.0%} of the learners "
             f"with {settings.own_fit_visits} visits or more."
         )
-    return Report(
+    return FitResult(
         model=replace(model, winner=winner),
         metric=METRIC,
         higher_is_better=True,
         candidates=[Candidate(name, metrics[name]) for name in CANDIDATES],
         winner=winner,
         baseline="poisson",
-        trial=trial,
+        validation=validation,
         parameters={"form": "continuous" if zone else "daily", **model.pooled.parameters()},
         tables={"rescaling": pl.DataFrame({"expected": LEVELS, **shares})},
         notes=notes,

@@ -9,8 +9,8 @@ import polars as pl
 
 from learnloop_ml.core.calibration import Calibration
 from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
 from learnloop_ml.timing.classifiers import LABEL, BoostedTrees, CalibratedHawkes, Classifier, RecencyRule
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.snapshots import Anchored, daily_log
@@ -35,14 +35,14 @@ class Reengagement:
         scored = rows.select(*KEYS, p_active_7d=self.classifier(rows))
         before = scored.filter(pl.col("day") < as_of).select("learner_id", p_active_7d_before="p_active_7d")
         now = scored.filter(day=as_of).join(before, on="learner_id", how="left", maintain_order="left")
-        chances, settings = now["p_active_7d"].to_numpy(), self.settings
-        levels = np.digitize(chances, [settings.low_from, settings.medium_from, settings.high_from])
+        probabilities, settings = now["p_active_7d"].to_numpy(), self.settings
+        levels = np.digitize(probabilities, [settings.low_from, settings.medium_from, settings.high_from])
         table = now.select(
             "learner_id",
             "p_active_7d",
             "p_active_7d_before",
             engagement_level=pl.Series(LEVELS).gather(levels),
-            p_return=pl.Series(self._p_return(chances), nan_to_null=True),
+            p_return=pl.Series(self._p_return(probabilities), nan_to_null=True),
         )
         return {"reengagement": table}
 
@@ -55,7 +55,7 @@ class Reengagement:
         return bound(self.to_return_days(within_week), within_week)
 
 
-def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> Report:
+def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> FitResult:
     """Reads `active_days`, `return_examples` and `return_features`."""
     log = daily_log(tables)
     rows = tables["return_examples"].join(tables["return_features"], on=KEYS, maintain_order="left").collect()
@@ -69,7 +69,7 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
     cut = last_day - timedelta(min((last_day - log.events_by_day["day"][0]).days // 6, 27))
     early, late = rows.filter(pl.col("day") <= cut - WEEK), rows.filter(pl.col("day") >= cut)
     winner = "boosted_trees" if _has_both_outcomes(rows) else "calibrated_hawkes"
-    candidates, trial, shown = [Candidate(winner, {})], None, {}
+    candidates, validation, shown = [Candidate(winner, {})], None, {}
     notes = ["The log is too short or too even to compare models on later days."]
     if len(late) and _has_both_outcomes(early):
         fitted = {name: _fit(name, early, seed) for name in ("calibrated_hawkes", "boosted_trees", "recency_rule")}
@@ -77,11 +77,11 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
         candidates = [Candidate(name, probability_metrics(late[LABEL], each)) for name, each in predicted.items()]
         winner = min(candidates, key=lambda candidate: candidate.metrics["log_loss"]).name
 
-        def judge(other: Model) -> float:
+        def evaluate(other: Model) -> float:
             rival = cast(Reengagement, other)
             return log_loss(late[LABEL], rival.classifier(rival.hawkes.features(log, late)))
 
-        trial = Trial(Reengagement(hawkes, fitted[winner], settings), judge)
+        validation = Validation(Reengagement(hawkes, fitted[winner], settings), evaluate)
         shown = {"calibration": calibration_table(late[LABEL], predicted[winner])}
         notes = [f"Re-engagement was judged on {len(late):,} mornings of single learners, from {cut} to {last_day}."]
 
@@ -90,14 +90,14 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
     if len(known := rows.filter(pl.col("day") <= as_of - timedelta(settings.return_days))):
         returned = known.select(_returned_within(settings.return_days)).to_series()
         to_return_days = Calibration.fit(returned, classifier(known))
-    return Report(
+    return FitResult(
         model=Reengagement(hawkes, classifier, settings, to_return_days),
         metric="log_loss",
         higher_is_better=False,
         candidates=candidates,
         winner=winner,
-        baseline="recency_rule" if trial else None,
-        trial=trial,
+        baseline="recency_rule" if validation else None,
+        validation=validation,
         parameters={"examples": len(rows), **hawkes.fits[-1].parameters()},
         tables=shown,
         notes=notes,

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.optimize import minimize
 
 from learnloop_ml.core.errors import DidNotConverge, NotEnoughData
-from learnloop_ml.core.report import Candidate, Model, Report, Tables, Trial
+from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.samples import at_most
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.slots import NEVER, Crowd, Smoothing, Visits, slot_probabilities, timed_visits
@@ -39,13 +39,13 @@ class SendTimes:
         parts = []
         for learners in tables["learners"].select("learner_id").collect().iter_slices(LEARNERS_PER_CHUNK):
             past = Visits.before(as_of, visits, learners)
-            chances = self.probabilities(past)
-            weekday, slot = np.divmod(chances.argmax(axis=1), slots)
+            probabilities = self.probabilities(past)
+            weekday, slot = np.divmod(probabilities.argmax(axis=1), slots)
             parts.append(
                 learners.with_columns(
                     weekday=weekday + 1,
                     start_hour=slot * 24 // slots,
-                    probabilities=pl.Series(chances.astype(np.float32)).arr.to_list(),
+                    probabilities=pl.Series(probabilities.astype(np.float32)).arr.to_list(),
                     visits=np.bincount(past.learner, minlength=len(learners)),
                 )
             )
@@ -66,13 +66,13 @@ class Window:
     def cut(cls, visits: pl.DataFrame, day: date, days: int, slots: int, most: int, seed: int) -> Self | None:
         known = visits.filter(pl.col("day") < day).select("learner_id").unique(maintain_order=True)
         later = visits.filter(pl.col("day").is_between(day, day + timedelta(days), "left"))
-        judged = at_most(known.join(later, on="learner_id", how="semi", maintain_order="left"), most, seed)
-        if judged.is_empty():
+        evaluated = at_most(known.join(later, on="learner_id", how="semi", maintain_order="left"), most, seed)
+        if evaluated.is_empty():
             return None
         slot = pl.col("weekday").cast(pl.Int64) * slots + pl.col("hour") // (24 // slots)
-        came = later.join(judged.with_row_index("learner"), on="learner_id", maintain_order="left")
+        came = later.join(evaluated.with_row_index("learner"), on="learner_id", maintain_order="left")
         came = came.select("learner", "local_day", slot=slot).unique(maintain_order=True)
-        crowd, past = Crowd.of(Visits.before(day, visits, known)), Visits.before(day, visits, judged)
+        crowd, past = Crowd.of(Visits.before(day, visits, known)), Visits.before(day, visits, evaluated)
         return cls(crowd, past, slots, came["learner"].to_numpy(), came["slot"].to_numpy())
 
     def model(self, smoothing: Smoothing) -> SendTimes:
@@ -87,7 +87,7 @@ class Window:
         return float(np.exp(self.log_lifts(model).mean()))
 
 
-def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> Report:
+def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> FitResult:
     """Reads `visits`; the model also reads `learners`."""
     timed, slots = timed_visits(tables["visits"]), settings.slots_per_day
     learners = at_most(timed.select("learner_id").unique(maintain_order=True).collect(), MOST_LEARNERS, seed)
@@ -105,7 +105,7 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
     cut = as_of - timedelta(days * held_back)
     held_out = Window.cut(visits, cut, days * held_back, slots, LEARNERS_HELD_OUT, seed)
 
-    winner, trial, shown = "shared_hours", None, {}
+    winner, validation, shown = "shared_hours", None, {}
     candidates, notes = [Candidate(winner, {})], ["Too few learners came back to compare send times on later days."]
     if held_out:
         earlier = [window for back, window in windows.items() if back > held_back]
@@ -116,11 +116,11 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
         ]
         winner = max(candidates, key=lambda candidate: candidate.metrics["lift"]).name
 
-        def judge(other: Model) -> float:
+        def evaluate(other: Model) -> float:
             rival = cast(SendTimes, other)
             return held_out.lift(rival) if rival.population.shape[1] == slots else 0.0
 
-        trial = Trial(fitted[winner], judge)
+        validation = Validation(fitted[winner], evaluate)
         curves = {
             name: [
                 held_out.lift(held_out.model(replace(fitted[name].smoothing, memory_days=each)))
@@ -135,14 +135,14 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
     crowd = Crowd.of(Visits.before(as_of, visits, learners))
     weekday, hour = np.divmod(np.arange(7 * 24), 24)
     shown["week"] = pl.DataFrame({"weekday": weekday + 1, "hour": hour, "share": crowd.shares(POPULATION, 24).ravel()})
-    return Report(
+    return FitResult(
         model=SendTimes(crowd.shares(smoothing, slots), smoothing),
         metric="lift",
         higher_is_better=True,
         candidates=candidates,
         winner=winner,
         baseline="population_histogram" if held_out else None,
-        trial=trial,
+        validation=validation,
         parameters={"slots_per_day": slots, "window_days": days, **asdict(smoothing)},
         tables=shown,
         notes=notes,

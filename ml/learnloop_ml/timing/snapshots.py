@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.core.report import Tables
+from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.core.threads import in_threads
 from learnloop_ml.timing.hawkes import Pooled
 from learnloop_ml.timing.histories import EventLog

@@ -7,34 +7,42 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from learnloop.digests import digest
-from learnloop.files import write_text
 from learnloop.home import Home
-from learnloop.intake.accounts import account_notes, write_accounts
-from learnloop.intake.discovery import Data
-from learnloop.intake.erasures import Erasures, read_erasures
-from learnloop.intake.refusals import refuse_changed_ids, refuse_without_logs
-from learnloop.intake.schema import TABLES
-from learnloop.intake.tables import Builder, Loaded
+from learnloop.home.erasures import Erasures, read_erasures
+from learnloop.intake.audit.accounts import account_notes, write_accounts
+from learnloop.intake.audit.refusals import refuse_changed_ids, refuse_without_logs
+from learnloop.intake.code import intake_code_version
+from learnloop.intake.merging.tables import Builder, Loaded
+from learnloop.intake.sources.discovery import Data
 from learnloop.settings import Settings
+from learnloop.settings.schema import TABLES, InputTable
+from learnloop.util.database import reserved_words
+from learnloop.util.digests import digest
+from learnloop.util.errors import UserError
+from learnloop.util.files import write_text
 
-# Erasures come first, since every other table depends on them.
-ORDER = sorted(TABLES.values(), key=lambda table: table.name != "erasures")
 
-
-class Manifest(BaseModel):
+class TableCache(BaseModel):
     tables: dict[str, Loaded] = {}
 
 
-def load_raw_tables(data: Path, home: Home, settings: Settings) -> str:
-    """Bring the raw tables up to date with the files in `data`, and return a fingerprint of their contents."""
+def loading_order(settings: Settings) -> list[InputTable]:
+    """Erasures come first, since every other table depends on them."""
+    for name, own in settings.intake.own.items():
+        if reserved := sorted({name, *own.types} & reserved_words()):
+            raise UserError(f"intake.own.{name} has the name {reserved[0]}, which SQL reserves, so choose another.")
+    return sorted(settings.intake.tables().values(), key=lambda table: table.name != "erasures")
+
+
+def load_raw_tables(data: Path, home: Home, settings: Settings) -> dict[str, str]:
+    """Bring the raw tables up to date with the files in `data`, and return the data version of each."""
     folder = home.root / "intake"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"), home.scratch() as drafts:
-        builder, last = Builder(Data(data, home.root), settings, folder, drafts), _read_manifest(home).tables
+        builder, last = Builder(Data(data, home.root), settings, folder, drafts), _read_cache(home).tables
         erasures, tables = read_erasures(home), {}
         try:
-            for table in ORDER:
+            for table in loading_order(settings):
                 before = last.get(table.name, Loaded())
                 if not (home.raw / f"{table.name}.parquet").exists():
                     before = before.model_copy(update={"key": ""})
@@ -48,22 +56,21 @@ def load_raw_tables(data: Path, home: Home, settings: Settings) -> str:
             if any(drafts.glob("*.parquet")):
                 refuse_changed_ids({name: _newest(drafts, home.raw, name) for name in TABLES}, tables, drafts)
                 _publish(home, drafts, tables)
+            _drop_undeclared(home, tables)
             write_accounts(home, folder, tables)
         finally:
-            parts = [part for loaded in _read_manifest(home).tables.values() for part in loaded.files]
+            parts = [part for loaded in _read_cache(home).tables.values() for part in loaded.files]
             needed = {name for part in parts for name in (part.rows, part.rejects)}
             for path in folder.glob("*.parquet"):
                 if path.name not in needed:
                     path.unlink()
-    reading = settings.model_dump(include={"timezone", "intake"})
-    return digest(
-        reading, erasures.digest, {name: [part.digest for part in loaded.files] for name, loaded in tables.items()}
-    )
+    common = [intake_code_version(), settings.values(["timezone", "intake"]), erasures.digest]
+    return {name: digest(common, [part.digest for part in loaded.files]) for name, loaded in tables.items()}
 
 
 def intake_notes(home: Home) -> list[str]:
     """What a user should hear about the last load."""
-    return account_notes(_read_manifest(home).tables)
+    return account_notes(_read_cache(home).tables)
 
 
 def with_requests(erasures: Erasures, table: Path) -> Erasures:
@@ -71,24 +78,33 @@ def with_requests(erasures: Erasures, table: Path) -> Erasures:
     return Erasures(salt=erasures.salt, hashes=erasures.hashes | set(requests))
 
 
+def _drop_undeclared(home: Home, tables: dict[str, Loaded]) -> None:
+    """Erasures would no longer reach a table that has left the settings."""
+    for path in [*home.raw.glob("*.parquet"), *home.raw.glob("own/*.parquet")]:
+        if path.stem not in tables:
+            path.unlink()
+    if _read_cache(home).tables.keys() != tables.keys():
+        write_text(home.root / "intake" / "manifest.json", TableCache(tables=tables).model_dump_json())
+
+
 def _newest(drafts: Path, raw: Path, table: str) -> Path:
     return draft if (draft := drafts / f"{table}.parquet").exists() else raw / draft.name
 
 
-def _read_manifest(home: Home) -> Manifest:
+def _read_cache(home: Home) -> TableCache:
     # It is only a cache, so one that another version wrote is built again.
     with suppress(FileNotFoundError, ValidationError):
-        return Manifest.model_validate_json((home.root / "intake" / "manifest.json").read_bytes())
-    return Manifest()
+        return TableCache.model_validate_json((home.root / "intake" / "manifest.json").read_bytes())
+    return TableCache()
 
 
 def _publish(home: Home, drafts: Path, tables: dict[str, Loaded]) -> None:
     """Until the last line there is no snapshot and no table counts as built, so a mixed set is never used."""
-    manifest = home.root / "intake" / "manifest.json"
+    cache = home.root / "intake" / "manifest.json"
     unbuilt = {name: loaded.model_copy(update={"key": ""}) for name, loaded in tables.items()}
-    write_text(manifest, Manifest(tables=unbuilt).model_dump_json())
+    write_text(cache, TableCache(tables=unbuilt).model_dump_json())
     home.raw.mkdir(exist_ok=True)
     (home.raw / "snapshot.json").unlink(missing_ok=True)
     for draft in drafts.glob("*.parquet"):
         draft.replace(home.raw / draft.name)
-    write_text(manifest, Manifest(tables=tables).model_dump_json())
+    write_text(cache, TableCache(tables=tables).model_dump_json())

@@ -13,15 +13,14 @@ from zoneinfo import ZoneInfo
 import polars as pl
 from filelock import FileLock
 
-from learnloop.errors import UserError
-from learnloop.frames import scan
 from learnloop.home import Home
-from learnloop.intake.snapshot import read_snapshot
+from learnloop.home.status import absence_reason
+from learnloop.home.store import open_last_run
 from learnloop.mail.compose import compose, planned_messages
 from learnloop.mail.ledger import Ledger, open_ledger
 from learnloop.settings import Settings
-from learnloop.status import absence_reason
-from learnloop.store import Store
+from learnloop.util.errors import UserError
+from learnloop.util.frames import scan
 from learnloop_ml.outreach.holdout import RECIPIENT
 from learnloop_ml.outreach.plan import stale_log
 from learnloop_ml.outreach.settings import OutreachSettings
@@ -34,21 +33,21 @@ def send_due(home: Home, settings: Settings, now: datetime) -> Counter[str]:
         raise UserError(
             "No mail server is configured, so set outreach.smtp_host and outreach.sender in learnloop.toml."
         )
-    snapshot = read_snapshot(home)
-    store = Store(home, snapshot.stamp(settings))
+    store = open_last_run(home)
+    manifest = store.manifest
     if not (plan_files := store.files("contact_plan")):
         raise UserError(f"There is no contact plan, because {absence_reason(home, 'contact_plan')}.")
     today = now.astimezone(ZoneInfo(settings.timezone)).date()
     if stale := stale_log(scan(*store.files("log_freshness")).collect(), today, outreach):
         raise UserError(f"Nothing was sent, because {stale}.")
-    if (today - snapshot.as_of).days >= outreach.stale_after_days:
-        raise UserError(f"Nothing was sent, because the contact plan is from {snapshot.as_of}.")
+    if (today - manifest.as_of).days >= outreach.stale_after_days:
+        raise UserError(f"Nothing was sent, because the contact plan is from {manifest.as_of}.")
 
     plan = scan(*plan_files).filter(pl.col("suppression").is_null()).collect()
     addresses = scan(*store.files("learners")).select("learner_id", recipient=RECIPIENT).collect()
     with open_ledger(home) as ledger, FileLock(home.mail / "send.lock"):
         unsent = _still_allowed(
-            plan, ledger.history().join(addresses, on="learner_id"), snapshot.as_of, today, outreach
+            plan, ledger.history().join(addresses, on="learner_id"), manifest.as_of, today, outreach
         )
         due = planned_messages(_due(unsent, now, outreach))
         outcomes = Counter(waiting=unsent["message_id"].n_unique() - len(due))

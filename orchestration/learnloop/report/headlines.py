@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from learnloop.report.reader import Reader
-from learnloop.wording import words
+from learnloop.util.wording import words
 
 PERIOD_DAYS = 28
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from learnloop.errors import UserError
 from learnloop.report.reader import Reader
-from learnloop.wording import words
+from learnloop.util.errors import UserError
+from learnloop.util.wording import words
 
 WEEKS_SHOWN = 26
 BARS = "·▁▂▃▄▅▆█"
-CHANCES = [
+PROBABILITIES = [
     ("subscriber_risk", "p_leave_30d", "leaving within 30 days"),
     ("subscriber_risk", "p_not_renew", "not renewing"),
     ("trial_conversion", "p_convert", "subscribing after the trial"),
@@ -33,7 +33,7 @@ class LearnerStory:
         for title, items in [
             ("History", self._history()),
             ("Type", self._type()),
-            ("Chances", self._chances()),
+            ("Chances", self._probabilities()),
             ("Value", self._value()),
             ("Best time", self._best_time()),
             ("Recommendations", self._recommendations()),
@@ -66,12 +66,14 @@ class LearnerStory:
         rows = self._rows("learner_types") or self._rows("new_learner_risk")
         return [row["learner_type"] for row in rows if row["learner_type"]]
 
-    def _chances(self) -> list[str]:
+    def _probabilities(self) -> list[str]:
         lines = []
-        for table in dict.fromkeys(table for table, *_ in CHANCES):
+        for table in dict.fromkeys(table for table, *_ in PROBABILITIES):
             for row in self._rows(table):
-                shown = [(row[column], what) for name, column, what in CHANCES if name == table]
-                lines += [f"{_per_cent(chance):>4} {what}" for chance, what in shown if chance is not None]
+                shown = [(row[column], what) for name, column, what in PROBABILITIES if name == table]
+                lines += [
+                    f"{_per_cent(probability):>4} {what}" for probability, what in shown if probability is not None
+                ]
                 lines += [f"     Why: {row['reasons']}"] if row.get("reasons") else []
         return lines
 
@@ -106,6 +108,6 @@ class LearnerStory:
         return lines
 
 
-def _per_cent(chance: float) -> str:
+def _per_cent(probability: float) -> str:
     """Rounding must not make a chance look like a certainty."""
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"

@@ -2,9 +2,9 @@ from collections.abc import Callable
 
 import polars as pl
 
-from learnloop.errors import UserError
-from learnloop.frames import scan
-from learnloop.store import Store
+from learnloop.home.store import Store
+from learnloop.util.errors import UserError
+from learnloop.util.frames import scan
 
 Reader = Callable[[str], pl.LazyFrame | None]
 

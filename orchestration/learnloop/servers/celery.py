@@ -11,8 +11,8 @@ from dagster_celery import celery_executor
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
+from learnloop.defs.services import REDIS_URL
 from learnloop.home import Home
-from learnloop.servers.services import REDIS_URL
 from learnloop.settings import Settings
 
 MOST_DELIVERIES = 3
@@ -53,7 +53,7 @@ class Step(Task):
 
 if __name__ == "__main__":
     # Loaded here, it is not loaded again for each step.
-    import learnloop.definitions  # noqa: F401
+    import learnloop.defs.graph  # noqa: F401
 
     url = os.environ[REDIS_URL]
     app = make_app({"broker": url, "backend": url, "config_source": _config(Home().settings())})

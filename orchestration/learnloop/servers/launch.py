@@ -8,11 +8,11 @@ from itertools import count
 
 from filelock import Timeout
 
-from learnloop.errors import UserError
 from learnloop.home import Home
+from learnloop.registry.address import LOOPBACK, ON_CLUSTER, mlflow_port, store_uri
 from learnloop.servers.processes import Processes, is_free
 from learnloop.settings import Settings
-from learnloop.tracking.address import LOOPBACK, ON_CLUSTER, mlflow_port, store_uri
+from learnloop.util.errors import UserError
 
 WORKER = "learnloop.servers.celery"
 
@@ -84,10 +84,10 @@ def _prepare(home: Home, settings: Settings, on_cluster: bool) -> str:
     """Make the stores before the servers race to, and hand Dagster the runs that died with the last server."""
     import dagster as dg
 
-    from learnloop.pipeline.instance import open_instance
-    from learnloop.pipeline.recovery import UNFINISHED
-    from learnloop.pipeline.workspace import ROUTE
-    from learnloop.tracking.store import create_store
+    from learnloop.defs.instance import open_instance
+    from learnloop.defs.recovery import UNFINISHED
+    from learnloop.defs.workspace import ROUTE
+    from learnloop.registry.store import create_store
 
     for cron in (settings.operations.daily_schedule, settings.operations.weekly_schedule):
         try:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from learnloop.errors import UserError
+from learnloop.util.errors import UserError
 
 START_SECONDS = 300
 STOP_SECONDS = 20

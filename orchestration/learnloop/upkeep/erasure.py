@@ -8,13 +8,13 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from learnloop.files import replacing, write_text
-from learnloop.frames import scan
 from learnloop.home import Home
-from learnloop.intake.erasures import read_erasures
+from learnloop.home.erasures import read_erasures
+from learnloop.home.status import read_statuses
 from learnloop.mail import ledger
-from learnloop.status import read_statuses
 from learnloop.upkeep.pruning import drafts
+from learnloop.util.files import replacing, write_text
+from learnloop.util.frames import scan
 
 ID_COLUMNS = cs.matches(r"(^|_)(learner|other|friend|sibling)_ids?$")
 
@@ -26,7 +26,7 @@ def erase(home: Home, is_final: bool = True) -> None:
 
     Once they have left the raw tables nothing brings them back, and `is_final` saves later runs from looking again.
     """
-    erasures, done = read_erasures(home), home.stamps / "erasures.done"
+    erasures, done = read_erasures(home), home.versions / "erasures.done"
     if not erasures or (done.exists() and done.read_text() == erasures.digest):
         return
     erased_among = erasures.among
@@ -44,7 +44,10 @@ def erase(home: Home, is_final: bool = True) -> None:
 
 def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> None:
     # The outbox names all the learners of a message in one text. The next plan writes it again.
-    for path in [home.report, home.outputs / "outbox.parquet", *drafts(home)]:
+    # A plain `dbt build` makes its database again.
+    for path in [home.report, home.outputs / "outbox.parquet", *home.dbt.glob("dev.duckdb*"), *drafts(home)]:
+        if path.is_dir():
+            shutil.rmtree(path)
         path.unlink(missing_ok=True)
     for path in [path for folder in folders for path in folder.rglob("*.parquet")]:
         _erase_rows(path, erased_among)

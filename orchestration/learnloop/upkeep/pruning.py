@@ -17,7 +17,8 @@ BACKTESTS_KEPT = 5
 
 def prune(home: Home, dbt_version: str) -> None:
     for folder in (path for path in home.root.glob("scratch/*") if path.is_dir()):
-        with suppress(Timeout), FileLock(lock := folder.with_suffix(".lock"), timeout=0):
+        lock = folder.with_suffix(".lock")
+        with suppress(Timeout), FileLock(lock, timeout=0):
             shutil.rmtree(folder, ignore_errors=True)
             lock.unlink(missing_ok=True)
     for draft in drafts(home):
@@ -35,7 +36,7 @@ def prune(home: Home, dbt_version: str) -> None:
 def drafts(home: Home) -> Iterator[Path]:
     """What a killed process was writing."""
     yield from home.root.glob(".*.draft")
-    for folder in (home.outputs, home.features, home.history, home.mail, home.models, home.status, home.stamps):
+    for folder in (home.outputs, home.features, home.history, home.mail, home.models, home.status, home.versions):
         yield from folder.rglob(".*.draft")
 
 

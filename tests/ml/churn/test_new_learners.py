@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 from scipy.special import expit, softmax
 
-from benchmarks.planted_types import AS_OF, FIRST_SIGN_UP, as_tables, draw_series
 from learnloop_ml.churn.new_learners import fit_new_learners
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.segments.learner_types import fit_types
 from learnloop_ml.segments.settings import SegmentsSettings
+from tests.support.planted_types import AS_OF, FIRST_SIGN_UP, as_tables, draw_series
 
 pytestmark = pytest.mark.xdist_group("new_learners")
 
@@ -78,7 +78,7 @@ def test_a_prediction_needs_neither_later_days_nor_types_nor_labels(planted):
     assert risk["learner_id"].equals(week.collect()["learner_id"])
     assert risk.null_count().sum_horizontal().item() == 0
     rows = tables["new_learner_snapshots"].join(week, "learner_id", "semi", maintain_order="left").collect()
-    assert risk["p_churn"].to_numpy() == pytest.approx(report.model.chances(rows)[rows["day"] == DAY], abs=1e-6)
+    assert risk["p_churn"].to_numpy() == pytest.approx(report.model.probabilities(rows)[rows["day"] == DAY], abs=1e-6)
 
 
 def test_a_week_without_sign_ups_gives_an_empty_table(planted):
@@ -100,7 +100,7 @@ def test_a_class_that_joined_on_one_day_gets_an_untested_model():
     tables = as_tables(draw_series(200, 2)[1])
     tables["new_learner_labels"] = tables["new_learner_labels"].with_columns(signed_up_on=FIRST_SIGN_UP)
     report = fit_new_learners(tables, NO_NETWORKS)
-    assert (report.winner, report.trial) == ("blend", None)
+    assert (report.winner, report.validation) == ("blend", None)
     assert "untested" in report.notes[0]
 
 

@@ -29,7 +29,7 @@ def planted(count=4000, habit_effect=0.0):
         days_since_activity=rng.integers(1, 20, count),
         days_left=days_left,
         has_asked_to_cancel=asked,
-        happened=rng.random(count) < truth,
+        label=rng.random(count) < truth,
         truth=truth,
         habit=habit,
     ).with_columns(
@@ -44,11 +44,11 @@ def planted(count=4000, habit_effect=0.0):
     labels = rows.filter(pl.col("day") < AS_OF).select(
         "learner_id",
         "day",
-        has_not_renewed="happened",
-        has_left_30d=pl.col("happened") & pl.col("days_left").is_between(0, 29),
+        has_not_renewed="label",
+        has_left_30d=pl.col("label") & pl.col("days_left").is_between(0, 29),
     )
     tables = {
-        "subscriber_snapshots": rows.drop("happened", "truth", "habit").lazy(),
+        "subscriber_snapshots": rows.drop("label", "truth", "habit").lazy(),
         "snapshot_labels": labels.lazy(),
         "habit_snapshots": rows.select("learner_id", "day", "habit").lazy(),
         "trial_summaries": pl.LazyFrame(schema={"learner_id": pl.String, "has_converted": pl.Boolean}),
@@ -75,7 +75,7 @@ def test_the_top_tenth_is_reported_against_recency(fitted):
     winner, baseline = (report.candidate(name).metrics for name in (report.winner, "days_since_activity"))
     assert winner["top_tenth_lift"] > 1.5 > baseline["top_tenth_lift"]
     assert f"{winner['top_tenth_precision']:.1%}" in report.notes[0]
-    assert report.trial.judge(report.trial.model) == pytest.approx(winner["log_loss"])
+    assert report.validation.evaluate(report.validation.model) == pytest.approx(winner["log_loss"])
 
 
 def test_those_who_asked_to_cancel_are_scored_apart(fitted):
@@ -124,12 +124,12 @@ def test_a_fit_repeats_itself_and_names_no_learner(fitted):
     assert again.model.predict(tables, AS_OF)["renewal"].equals(
         reports["renewal"].model.predict(tables, AS_OF)["renewal"]
     )
-    assert b"learner-" not in pickle.dumps((again.model, again.trial.model, again.tables, again.notes))
+    assert b"learner-" not in pickle.dumps((again.model, again.validation.model, again.tables, again.notes))
 
 
 def test_ties_share_the_last_places_in_the_top_tenth():
-    happened, chances = np.arange(20) < 3, np.array([0.9, 0.5, 0.5, 0.5, 0.5, *[0.1] * 15])
-    assert top_tenth_precision(happened, chances) == pytest.approx((1 + 0.5) / 2)
+    labels, probabilities = np.arange(20) < 3, np.array([0.9, 0.5, 0.5, 0.5, 0.5, *[0.1] * 15])
+    assert top_tenth_precision(labels, probabilities) == pytest.approx((1 + 0.5) / 2)
 
 
 def outcomes(count):
@@ -138,26 +138,26 @@ def outcomes(count):
     return pl.select(
         learner_id=number,
         outcome=number,
-        happened=number % 19 == 0,
+        label=number % 19 == 0,
         opens_on=opens_on,
         closes_on=opens_on + timedelta(29),
     )
 
 
 def test_no_training_outcome_is_still_open_when_the_held_out_days_begin():
-    earlier, later = split_in_time(outcomes(1000))
-    assert later["opens_on"].min() - earlier["closes_on"].max() == timedelta(1)
+    train, validation = split_in_time(outcomes(1000))
+    assert validation["opens_on"].min() - train["closes_on"].max() == timedelta(1)
 
 
 def test_a_thinned_sample_keeps_the_rare_side_and_the_rate():
     sample = weighted_sample(outcomes(19_000), 3000, seed=0)
-    assert (len(sample), sample["happened"].sum()) == (3000, 1000)
-    assert np.average(sample["happened"], weights=sample["weight"]) == pytest.approx(1 / 19)
+    assert (len(sample), sample["label"].sum()) == (3000, 1000)
+    assert np.average(sample["label"], weights=sample["weight"]) == pytest.approx(1 / 19)
 
 
 def test_the_blend_yields_to_a_clear_lead_or_to_a_baseline():
-    later = outcomes(380)
-    blend, happened = np.full(380, 0.06), later["happened"].to_numpy()
-    assert choose_winner(later, {"blend": blend, "lightgbm": np.full(380, 0.05)}) == "blend"
-    assert choose_winner(later, {"blend": blend, "lightgbm": np.where(happened, 0.5, 0.03)}) == "lightgbm"
-    assert choose_winner(later, {"blend": blend, "base_rate": np.full(380, 0.05)}) == "base_rate"
+    validation = outcomes(380)
+    blend, labels = np.full(380, 0.06), validation["label"].to_numpy()
+    assert choose_winner(validation, {"blend": blend, "lightgbm": np.full(380, 0.05)}) == "blend"
+    assert choose_winner(validation, {"blend": blend, "lightgbm": np.where(labels, 0.5, 0.03)}) == "lightgbm"
+    assert choose_winner(validation, {"blend": blend, "base_rate": np.full(380, 0.05)}) == "base_rate"

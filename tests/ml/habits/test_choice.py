@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
-from benchmarks.planted_habits import AS_OF, MONTHS, Planted, planted_tables
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.habits.choice import on_menu, read_occasions
 from learnloop_ml.habits.choice_fit import fit_choice
@@ -16,6 +15,7 @@ from learnloop_ml.habits.rows import numbered, numbered_learners
 from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.habits.what_if import longer_trials, what_ifs
 from learnloop_ml.simulate.truth import Truth
+from tests.support.planted_habits import AS_OF, MONTHS, Planted, planted_tables
 
 CURVES = replace(Truth(), learner_sd=1.2, session_base=0, tenure_effect=-1)
 TRUTH = Planted(CURVES, appeal=(-2.0, -2.5, -1.5), taste_sd=1.0, renewal=0.0, per_stock=0.2)

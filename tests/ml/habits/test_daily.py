@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
-from benchmarks.planted_habits import AS_OF, Planted, planted_tables
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.habits.daily import DailyEquation, DailyLikelihood, persistence_of, spread_of
 from learnloop_ml.habits.layout import Layout
@@ -16,6 +15,7 @@ from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.habits.strength import habit_formation
 from learnloop_ml.habits.usage_fit import fit_usage
 from learnloop_ml.simulate.truth import Truth
+from tests.support.planted_habits import AS_OF, Planted, planted_tables
 
 CURVES = replace(Truth(), trial_days=70, learner_sd=1.2, session_base=-0.5, stock_effect=1.5, tenure_effect=-1)
 
@@ -45,11 +45,11 @@ def test_the_likelihood_equals_quadrature_across_a_gap():
     first, shock = np.meshgrid(nodes, nodes)
     effects = [first] * 3 + [kept * first + np.sqrt(1 - kept**2) * shock] * 2
     terms = zip(days["came"], layout.predictor(likelihood.bins, parameters), effects, strict=True)
-    chance = np.prod([expit((2 * came - 1) * (fixed + spread * effect)) for came, fixed, effect in terms], axis=0)
+    probability = np.prod([expit((2 * came - 1) * (fixed + spread * effect)) for came, fixed, effect in terms], axis=0)
 
     value, gradient = likelihood.score(parameters)
 
-    assert value == pytest.approx(np.log(shares @ chance @ shares / (2 * np.pi)), abs=1e-3)
+    assert value == pytest.approx(np.log(shares @ probability @ shares / (2 * np.pi)), abs=1e-3)
     assert np.log(likelihood.follow(parameters)[0]).sum() == pytest.approx(value)
     nudged = [likelihood.score(parameters + 1e-6 * unit)[0] for unit in np.eye(len(parameters))]
     assert gradient == pytest.approx((np.array(nudged) - value) / 1e-6, abs=1e-4)
@@ -88,7 +88,7 @@ def test_differences_between_learners_are_not_taken_for_habit():
 def test_it_beats_its_baseline_and_is_calibrated(report):
     assert report.winner == "gaussian_process"
     assert report.score(report.winner) < report.score(report.baseline) - 0.003
-    assert report.trial.judge(report.trial.model) == pytest.approx(report.score(report.winner))
+    assert report.validation.evaluate(report.validation.model) == pytest.approx(report.score(report.winner))
     assert report.candidate(report.winner).metrics["calibration_error"] < 0.02
     assert b"L000" not in pickle.dumps(report.model)
 
@@ -138,7 +138,7 @@ def test_one_day_gives_curves_and_no_trial(tables):
     one_day = tables | {"habit_days": tables["habit_days"].filter(day=AS_OF - timedelta(1))}
     report = fit_usage(one_day, AS_OF, HabitsSettings())
 
-    assert report.trial is None
+    assert report.validation is None
     assert {"weekday", "calendar_short"} <= set(report.model.session.layout.left_out)
     assert set(report.model.predict(one_day, AS_OF)) == {"usage_habits"}
 

@@ -22,7 +22,7 @@ def test_the_best_on_held_out_days_wins_and_finds_the_planted_order(report):
     assert scores[report.winner] == max(scores.values()) > 0.7
     assert scores[report.baseline] == max(scores[name] for name in GROUPS["popularity"]) < 0.4
     assert all(scores[name] > 0.7 for name in BLENDERS)
-    assert report.trial.judge(report.trial.model) == scores[report.winner]
+    assert report.validation.evaluate(report.validation.model) == scores[report.winner]
 
 
 def test_the_report_has_intervals_lifts_and_an_ablation(report):

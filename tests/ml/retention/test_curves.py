@@ -12,7 +12,7 @@ from learnloop_ml.retention.fitting import fit_curve, fit_curves
 from learnloop_ml.retention.lifetimes import Lifetimes, kaplan_meier
 from learnloop_ml.retention.regressions import compare_regressions
 from learnloop_ml.retention.survivors import project_survivors, survivor_counts
-from tests.ml.retention.planted import CHECK_VALUES, HIGH_END, REGULAR, draw_lifetimes
+from tests.support.planted_retention import CHECK_VALUES, HIGH_END, REGULAR, draw_lifetimes
 
 
 def curve_at(family, *point):

@@ -17,7 +17,7 @@ from learnloop_ml.retention.shifts import no_shifts
 from learnloop_ml.retention.signals import Signals
 from learnloop_ml.retention.snapshots import snapshot_hazards
 from learnloop_ml.retention.training import fit_retention
-from tests.ml.retention.planted import cohort_counts, library_tables, month
+from tests.support.planted_retention import cohort_counts, library_tables, month
 
 AS_OF = date(2022, 1, 20)
 COUNTS = cohort_counts(0, size=100)
@@ -129,10 +129,10 @@ def test_the_model_names_no_learner_and_its_trial_prefers_the_better_curve():
     report = fit_retention(tables, RetentionSettings())
     assert b"someone" not in pickle.dumps(report.model)
     assert report.score(report.winner) < report.score(report.baseline)
-    trial, plans = report.trial, report.trial.model.plans.items()
+    validation, plans = report.validation, report.validation.model.plans.items()
     flat = {clock: replace(plan, selection=replace(plan.selection, selected="geometric")) for clock, plan in plans}
-    assert trial.judge(trial.model) < trial.judge(replace(trial.model, plans=flat))
-    assert trial.model.predict(tables, AS_OF)["subscriber_value"].height == 1
+    assert validation.evaluate(validation.model) < validation.evaluate(replace(validation.model, plans=flat))
+    assert validation.model.predict(tables, AS_OF)["subscriber_value"].height == 1
 
 
 def test_a_snapshot_knows_only_what_was_decided_before_its_day():

@@ -10,7 +10,7 @@ from learnloop_ml.retention.families import BETA_GEOMETRIC
 from learnloop_ml.retention.findings import findings
 from learnloop_ml.retention.settings import RetentionSettings
 from learnloop_ml.retention.training import fit_retention
-from tests.ml.retention.planted import cohort_counts, library_tables, month
+from tests.support.planted_retention import cohort_counts, library_tables, month
 
 SEEDS = range(3)
 

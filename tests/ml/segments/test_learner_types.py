@@ -8,11 +8,11 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from benchmarks.planted_types import AS_OF, TYPES, as_tables, draw_series
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.segments.clustering import silhouette
 from learnloop_ml.segments.learner_types import fit_types
 from learnloop_ml.segments.settings import SegmentsSettings
+from tests.support.planted_types import AS_OF, TYPES, as_tables, draw_series
 
 SETTINGS = SegmentsSettings()
 
@@ -47,8 +47,8 @@ def test_planted_types_are_recovered(learners, series, seed):
 def test_types_that_differ_only_in_their_active_days_are_recovered():
     rng, day = np.random.default_rng(7), np.arange(14)
     types = rng.integers(3, size=600)
-    chances = np.array([np.full(14, 0.9), 0.9 * (day < 5), 0.9 * (day > 7)])[types]
-    tables = as_tables((rng.random((1, 600, 14)) < chances).astype(np.float32))
+    probabilities = np.array([np.full(14, 0.9), 0.9 * (day < 5), 0.9 * (day > 7)])[types]
+    tables = as_tables((rng.random((1, 600, 14)) < probabilities).astype(np.float32))
     model = fit_types(tables, SETTINGS).model
     assert model.series == ["active"]
     assert adjusted_rand_score(types, model.predict(tables, AS_OF)["learner_types"]["learner_type"]) >= 0.9

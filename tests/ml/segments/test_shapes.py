@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import least_squares
 from scipy.special import expit
 
-from benchmarks.planted_types import draw_series
 from learnloop_ml.segments.shapes import MAX_STEEPNESS, MIN_STEEPNESS, shape_parameters
+from tests.support.planted_types import draw_series
 
 DAYS = np.arange(1, 15)
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from benchmarks.planted_visits import draw_histories
 from learnloop_ml.timing.hawkes import Hawkes, Pooled
 from learnloop_ml.timing.histories import Histories
 from learnloop_ml.timing.rescaling import LEVELS, rescaled_shares
+from tests.support.planted_visits import draw_histories
 
 both_forms = pytest.mark.parametrize("is_daily", [False, True], ids=["continuous", "daily"])
 
@@ -24,14 +24,14 @@ def test_the_hand_case():
 def test_the_daily_form_is_a_product_of_one_chance_per_day():
     active, base, kernels = [0, 1, 2, 6, 9], 0.1, [(0.4, 2.0), (0.3, 0.2)]
 
-    def chance(day):
+    def probability(day):
         ages = day - np.array([each for each in active if each < day])
         return 1 - np.exp(-base - sum(n * (np.exp(-b * (ages - 1)) - np.exp(-b * ages)).sum() for n, b in kernels))
 
     history, process = Histories.of([active], 10, is_daily=True), Hawkes.alike(1, base, *zip(*kernels, strict=True))
-    by_day = [chance(day) if day in active else 1 - chance(day) for day in range(1, 11)]
+    by_day = [probability(day) if day in active else 1 - probability(day) for day in range(1, 11)]
     assert process.log_likelihood(history) == pytest.approx([np.log(by_day).sum()])
-    assert process.p_return(history, 3) == pytest.approx([1 - np.prod([1 - chance(day) for day in (11, 12, 13)])])
+    assert process.p_return(history, 3) == pytest.approx([1 - np.prod([1 - probability(day) for day in (11, 12, 13)])])
 
 
 @both_forms

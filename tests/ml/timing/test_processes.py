@@ -5,13 +5,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.planted_visits import draw_histories
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.timing.hawkes import Hawkes
 from learnloop_ml.timing.histories import EventLog
 from learnloop_ml.timing.processes import fit_processes
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.snapshots import timing_snapshots
+from tests.support.planted_visits import draw_histories
 
 START, AS_OF = date(2024, 1, 1), date(2024, 1, 1) + timedelta(200)
 
@@ -30,7 +30,7 @@ def test_hawkes_beats_poisson_on_clustered_visits(visits, has_time, form):
     report = fit_processes(tables, AS_OF, TimingSettings())
     assert report.parameters["form"] == form
     assert report.score(report.winner) > 1.1 > report.score("poisson") == 1
-    assert report.trial.judge(report.trial.model) == report.score(report.winner)
+    assert report.validation.evaluate(report.validation.model) == report.score(report.winner)
     distances = {each.name: each.metrics["rescaling_distance"] for each in report.candidates}
     assert distances["pooled_hawkes"] < distances["poisson"] / 3
     assert b"learner-" not in pickle.dumps(report.model)

@@ -45,7 +45,7 @@ def test_memory_is_fitted_to_how_fast_habits_change():
     steady, changing = (fit_send_times(habitual(days), AS_OF, TimingSettings()) for days in (280, 40))
     assert changing.parameters["memory_days"] < 30 < 100 < steady.parameters["memory_days"]
     assert steady.score(steady.winner) > 6 * steady.score("population_histogram")
-    assert steady.trial.judge(steady.trial.model) == steady.score(steady.winner)
+    assert steady.validation.evaluate(steady.validation.model) == steady.score(steady.winner)
     best = changing.tables["memory"].sort("shared_hours")["memory_days"][-1]
     assert best <= 30
     assert b"learner-" not in pickle.dumps(steady.model)
@@ -64,9 +64,9 @@ def test_learners_without_habits_get_the_population():
 def test_one_visit_is_enough_for_a_distribution(slots):
     data = tables([0], [279], [20])
     report = fit_send_times(data, AS_OF, TimingSettings(slots_per_day=slots))
-    (chances,) = report.model.predict(data, AS_OF)["send_times"]["probabilities"]
-    assert (len(chances), chances.sum(), report.trial) == (7 * slots, pytest.approx(1), None)
-    assert chances.min() > 0.1 / len(chances)
+    (probabilities,) = report.model.predict(data, AS_OF)["send_times"]["probabilities"]
+    assert (len(probabilities), probabilities.sum(), report.validation) == (7 * slots, pytest.approx(1), None)
+    assert probabilities.min() > 0.1 / len(probabilities)
 
 
 def test_dates_alone_give_a_reason():

@@ -22,7 +22,7 @@ visit_days as (
         learner_id,
         day + 1 as day,
         count(*) as visits,
-        {{ wall_clock("max(started_at) filter (has_time)", "'" ~ var("timezone") ~ "'") }} as last_visit_at
+        {{ wall_clock("max(started_at) filter (has_time)", "'" ~ setting("timezone") ~ "'") }} as last_visit_at
     from {{ ref("visits") }}
     group by all
 
@@ -34,7 +34,7 @@ select
     age,
     program,
     country,
-    {% for attribute in var("attributes") %}{{ attribute }},{% endfor %}
+    {% for attribute in setting("attributes") %}{{ attribute }},{% endfor %}
     case when contract_state = 'paid' then plan end as plan,
     (epoch(mornings.day::timestamp - max(last_visit_at) over so_far) / 3600)::float as hours_since_visit,
     {% for column in ["active"] + activity_series() + ["visits", "new_items"] %}

@@ -77,7 +77,7 @@ own as materialized (
         age,
         program,
         country,
-        {% for attribute in var("attributes") %}{{ attribute }},{% endfor %}
+        {% for attribute in setting("attributes") %}{{ attribute }},{% endfor %}
         case when contract_state = 'trial' then trial_ends_on end as trial_ends_on,
         (case when contract_state = 'trial' then trial_ends_on else paid_until end - day)::integer as days_left,
         (term_ends_on - term_starts_on)::integer as term_days,

@@ -3,7 +3,7 @@ models:
     description: >
       One row per learner and day with activity: the day's totals, and the streak and usage stock at its end.
       `completions` and `games` are empty where the log does not say.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: never}}
     data_tests:
       - grain: {name: active_days_grain, arguments: {columns: [learner_id, day]}}
 
@@ -11,7 +11,7 @@ models:
     description: >
       One row per visit: activity with short gaps, or a whole day where the log has only dates. `started_at` is UTC and
       `local_started_at` is the clock in the learner's own zone.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: never}}
     data_tests:
       - grain: {name: visits_grain, arguments: {columns: [learner_id, started_at]}}
 
@@ -19,7 +19,7 @@ models:
     description: >
       One row per learner and item launched. The totals run to the as-of day, so a split at an earlier day may use only
       the first launch.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: never}}
     data_tests:
       - grain: {name: interactions_grain, arguments: {columns: [learner_id, content_id]}}
 
@@ -28,7 +28,7 @@ models:
       One row per learner and day in trial or paid time, in the first fortnight, or within 31 days after activity, up to
       the as-of day. `is_active`, the totals and `has_access` describe the day itself; every other column uses earlier
       days alone. Empty without an activity log.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: learner_days_grain, arguments: {columns: [learner_id, day]}}
       - holds:

@@ -3,7 +3,7 @@ models:
     description: >
       One row per paid term that began before the as-of day, numbered per learner and chained into spells. Paid time
       runs from `starts_on` up to `paid_until`, which is empty while open-ended.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: contract_terms_grain, arguments: {columns: [learner_id, term_number]}}
       - holds: {name: terms_have_paid_time, arguments: {condition: starts_on < paid_until}}
@@ -12,7 +12,7 @@ models:
     description: >
       One row per spell. `status` is active, undecided (in its grace period), churned or completed. A churn is dated at
       `paid_until`, and known from the morning of `decided_on`.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: spells_grain, arguments: {columns: [learner_id, spell_number]}}
       - holds:
@@ -23,7 +23,7 @@ models:
     description: >
       One row per learner and day on which their contract state changes, which holds until `until_day`. `is_paid`
       describes the days themselves; the rest is the term that reaches furthest, as known on the morning of `from_day`.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: contract_states_grain, arguments: {columns: [learner_id, from_day]}}
       - holds:
@@ -34,7 +34,7 @@ models:
     description: >
       One row per renewing term whose end is a chance to leave. `period` counts within a clock, which restarts with each
       spell and change of plan. The outcome is empty until the grace period after the scheduled end has passed.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: renewal_decisions_grain, arguments: {columns: [learner_id, term_number]}}
       - holds: {name: only_decided_renewals_have_outcomes, arguments: {condition: is_decided = (has_renewed is not null)}}
@@ -43,7 +43,7 @@ models:
     description: >
       One row per trial, with its usage so far. It has converted if a term starts by the end of the grace period, and
       the outcome is empty until then.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: trial_summaries_grain, arguments: {columns: [learner_id]}}
       - holds: {name: trial_usage_fits_the_trial, arguments: {condition: active_days <= length_days}}

@@ -18,7 +18,7 @@ models:
 
   - name: new_learner_labels
     description: One row per learner, who has churned if days 8 to 14 had no activity. Empty until day 14 is over.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     data_tests:
       - grain: {name: new_learner_labels_grain, arguments: {columns: [learner_id]}}
 

@@ -53,7 +53,7 @@ days as (
         {% endfor %})::float as {{ measure }},
         {% endfor %}
         lag(day) over in_order as previous_day,
-        first(day) over in_order + {{ (1000 * var("stock_half_life_days")) | int }} as pivot_day
+        first(day) over in_order + {{ (1000 * setting("stock_half_life_days")) | int }} as pivot_day
     from sessions
     full join launches using (learner_id, day)
     window in_order as (partition by learner_id order by day)

@@ -22,7 +22,7 @@ select
     cohort,
     count(distinct learner_id)::integer as learners,
     sum(fingerprint)::varchar as fingerprint,
-    least({{ as_of() }}, max(last_day) + {{ var("grace_days") }} + 60) as changes_until
+    least({{ as_of() }}, max(last_day) + {{ setting("grace_days") }} + 60) as changes_until
 from by_learner
 inner join {{ ref("learners") }} using (learner_id)
 group by cohort

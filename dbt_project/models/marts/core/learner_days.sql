@@ -3,7 +3,7 @@
     the active days before it, and a 7- or 30-day total is the difference of two running sums over active days.
 #}
 {{ joins_as_written() }}
-{% set supplied = var("supplied_columns") %}
+{% set supplied = setting("supplied_columns") %}
 {% set totals = {"events": "sessions + launches"} %}
 {% if "sessions.ended_at" in supplied or "launches.duration_seconds" in supplied %}
     {% do totals.update(minutes="minutes") %}
@@ -22,7 +22,7 @@ with learners as materialized (
 
     select learner_id, cohort, signed_up_on, trial_ends_on, (row_number() over (order by cohort))::integer as learner
     from {{ ref("int_cohort_learners") }}
-    where {{ var("has_activity") }}
+    where {{ setting("has_activity") }}
 
 ),
 
@@ -111,7 +111,7 @@ select
     {% endfor %}
     own.completions,
     own.games,
-    {% if var("use_is_free") or not var("has_contracts") %}
+    {% if setting("use_is_free") or not setting("has_contracts") %}
     days.day >= signed_up_on as has_access,
     {% else %}
     coalesce(is_paid or days.day >= signed_up_on and days.day < trial_ends_on, false) as has_access,

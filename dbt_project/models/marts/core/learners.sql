@@ -41,11 +41,11 @@ select
     signed_up_on,
     trial_ends_on,
     household_id,
-    case when age between {{ var("min_age") }} and {{ var("max_age") }} then age::integer end as age,
+    case when age between {{ setting("min_age") }} and {{ setting("max_age") }} then age::integer end as age,
     program,
     country,
-    coalesce(timezone, '{{ var("timezone") }}') as timezone,
+    coalesce(timezone, '{{ setting("timezone") }}') as timezone,
     contact_email,
     contact_allowed
-    {% for attribute in var("attributes") %}, {{ attribute }}{% endfor %}
+    {% for attribute in setting("attributes") %}, {{ attribute }}{% endfor %}
 from aged

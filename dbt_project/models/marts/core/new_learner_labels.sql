@@ -13,4 +13,4 @@ select
     signed_up_on,
     case when signed_up_on + 13 < {{ as_of() }} then learner_id not in (from second_week) end as has_churned
 from {{ ref("int_cohort_learners") }}
-where {{ var("has_activity") }}
+where {{ setting("has_activity") }}

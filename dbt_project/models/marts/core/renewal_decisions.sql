@@ -17,7 +17,7 @@ clocks as (
         *,
         (count_if(starts_clock) over (partition by learner_id order by term_number))::integer as clock_number,
         -- A term that is stopped early waits for its scheduled end. Otherwise a young plan would show its leavers alone.
-        ends_on + {{ var("grace_days") }} < {{ as_of() }} as is_decided
+        ends_on + {{ setting("grace_days") }} < {{ as_of() }} as is_decided
     from neighbours
 
 )

@@ -1,4 +1,4 @@
-{% set grace = var("grace_days") %}
+{% set grace = setting("grace_days") %}
 
 with snapshots as (
 

@@ -41,8 +41,8 @@ select
     first_plan,
     subscribed_on,
     case
-        when ends_on + {{ var("grace_days") }} < {{ as_of() }}
-            then coalesce(subscribed_on <= ends_on + {{ var("grace_days") }}, false)
+        when ends_on + {{ setting("grace_days") }} < {{ as_of() }}
+            then coalesce(subscribed_on <= ends_on + {{ setting("grace_days") }}, false)
     end as has_converted
 from trials
 left join usage using (learner_id)

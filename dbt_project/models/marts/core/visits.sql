@@ -17,7 +17,7 @@ marked as (
 
     select
         *,
-        coalesce(started_at - max(ended_at) over earlier >= interval {{ var("visit_gap_minutes") }} minute, true) as is_first
+        coalesce(started_at - max(ended_at) over earlier >= interval {{ setting("visit_gap_minutes") }} minute, true) as is_first
     from timed
     window earlier as (
         partition by learner_id order by started_at, ended_at rows between unbounded preceding and 1 preceding

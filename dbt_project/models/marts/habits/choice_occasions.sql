@@ -1,4 +1,4 @@
-{% set grace = var("grace_days") %}
+{% set grace = setting("grace_days") %}
 
 with learners as (
 
@@ -8,7 +8,7 @@ with learners as (
         case when trial_ends_on > signed_up_on then trial_ends_on end as trial_ends_on
     from {{ ref("int_cohort_learners") }}
     -- Learners whom only a contract names would all seem to buy on their first day.
-    where {{ var("has_contracts") }} and (
+    where {{ setting("has_contracts") }} and (
         learner_id in (select learner_id from {{ ref("stg_learners") }})
         or learner_id in (select learner_id from {{ ref("active_days") }} where active_day_number = 1)
     )
@@ -114,7 +114,7 @@ spine as (
 
     select * from (from unsubscribed union all by name from renewals) where closes_on <= {{ as_of() }}
     union all by name
-    select learner_id, {{ as_of() }} as day from {{ ref("int_cohort_learners") }} where {{ var("has_contracts") }}
+    select learner_id, {{ as_of() }} as day from {{ ref("int_cohort_learners") }} where {{ setting("has_contracts") }}
 
 ),
 

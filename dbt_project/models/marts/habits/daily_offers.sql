@@ -7,7 +7,7 @@ with terms as (
 calendar as (
 
     select {{ as_of() }} - days_back::integer as day
-    from generate_series(0, {{ var("habits_history_days") }}) as days (days_back)
+    from generate_series(0, {{ setting("habits_history_days") }}) as days (days_back)
 
 ),
 

@@ -1,4 +1,4 @@
-{% set is_free = var("use_is_free") or not var("has_contracts") %}
+{% set is_free = setting("use_is_free") or not setting("has_contracts") %}
 
 select
     days.learner_id,

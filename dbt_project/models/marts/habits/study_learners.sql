@@ -10,13 +10,13 @@ with learners as (
 select learner_id
 from learners
 where true
-    {% if var("habits_study_trial_days") is not none %}
-    and trial_ends_on - signed_up_on = {{ var("habits_study_trial_days") }}
+    {% if setting("habits_study_trial_days") is not none %}
+    and trial_ends_on - signed_up_on = {{ setting("habits_study_trial_days") }}
     {% endif %}
-    {% if var("habits_study_single_child") %} and household_size = 1 {% endif %}
-    {% for setting, test in [("min_age", ">="), ("max_age", "<=")] if var("habits_study_" ~ setting) is not none %}
-    and coalesce(age {{ test }} {{ var("habits_study_" ~ setting) }}, true)
+    {% if setting("habits_study_single_child") %} and household_size = 1 {% endif %}
+    {% for name, test in [("min_age", ">="), ("max_age", "<=")] if setting("habits_study_" ~ name) is not none %}
+    and coalesce(age {{ test }} {{ setting("habits_study_" ~ name) }}, true)
     {% endfor %}
-    {% for setting, test in [("from", ">="), ("until", "<")] if var("habits_study_" ~ setting) is not none %}
-    and signed_up_on {{ test }} date '{{ var("habits_study_" ~ setting) }}'
+    {% for name, test in [("from", ">="), ("until", "<")] if setting("habits_study_" ~ name) is not none %}
+    and signed_up_on {{ test }} date '{{ setting("habits_study_" ~ name) }}'
     {% endfor %}

@@ -6,7 +6,7 @@ models:
 
   - name: launch_days
     description: One row per learner, day and item launched, whether for the first time or again.
-    config: {tags: [cohort]}
+    config: {tags: [cohort], meta: {depends_on_day: never}}
     data_tests:
       - grain: {name: launch_days_grain, arguments: {columns: [day, learner_id, content_id]}}
 

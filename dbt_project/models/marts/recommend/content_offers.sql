@@ -13,6 +13,6 @@ select
     case when is_catalogued then catalogue.published_on else content.published_on end as published_on,
     content.retired_on,
     -- Beside a catalogue, an item that only the launches name may be a preview of something unpublished.
-    is_catalogued or not has_catalogue or {{ var("recommend_offer_uncatalogued") }} as may_be_offered
+    is_catalogued or not has_catalogue or {{ setting("recommend_offer_uncatalogued") }} as may_be_offered
 from content
 left join {{ ref("stg_content") }} as catalogue on content.content_id = catalogue.content_id

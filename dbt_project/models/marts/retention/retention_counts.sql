@@ -1,4 +1,4 @@
-{% set grace = var("grace_days") %}
+{% set grace = setting("grace_days") %}
 {% set traits = "trial_active_days, age, is_promotion" %}
 
 with terms as (

@@ -29,7 +29,7 @@ degree_counts as (
 
 core_thresholds as (
 
-    select day, min(nth_friend) filter (learners <= {{ var("segments_core_share") }} * linked) as core_friends
+    select day, min(nth_friend) filter (learners <= {{ setting("segments_core_share") }} * linked) as core_friends
     from (select *, max(learners) over (partition by day) as linked from degree_counts)
     group by day
 

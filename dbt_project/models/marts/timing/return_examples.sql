@@ -31,4 +31,4 @@ order by
         * (1 + (morning - last_day) / 30),
     learner_id,
     morning
-limit {{ var("timing_examples") }}
+limit {{ setting("timing_examples") }}

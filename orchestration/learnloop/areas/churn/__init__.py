@@ -1,0 +1,12 @@
+"""Who will leave, and why."""
+
+from learnloop.areas.churn.steps import STEPS
+from learnloop.steps import ACTIVITY, CONTRACTS, Area
+
+AREA = Area(
+    title="Who will leave",
+    place=30,
+    steps=STEPS,
+    needs={"subscribers at risk": [CONTRACTS], "new learners at risk": [ACTIVITY]},
+    leading_steps=["score_subscribers", "renewal_model", "early_exit_model"],
+)

@@ -1,0 +1,120 @@
+"""The fits and steps of the area `churn`."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from learnloop.areas.churn.charts import revenue_charts, risk_charts
+from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.fit_result import FitResult
+
+if TYPE_CHECKING:
+    from learnloop_ml.churn.questions import Question
+
+OTHER_MODELS = ["retention_snapshots", "timing_snapshots", "habit_snapshots"]
+
+
+def _subscriber_fit(question: "Question", title: str, description: str) -> Fit:
+    def run(inputs: Inputs) -> FitResult:
+        from learnloop_ml.churn.subscribers import fit_subscribers
+
+        return fit_subscribers(inputs, question, inputs.settings.churn, inputs.settings.seed)
+
+    reads = ["subscriber_snapshots", "snapshot_labels", "trial_summaries"]
+    return Fit(
+        f"{question}_model",
+        title,
+        description,
+        reads,
+        run,
+        lambda fit: risk_charts(fit, title),
+        OTHER_MODELS,
+        settings=["churn"],
+        takes_own_features=True,
+    )
+
+
+def _fit_new_learners(inputs: Inputs) -> FitResult:
+    from learnloop_ml.churn.new_learners import fit_new_learners
+
+    return fit_new_learners(inputs, inputs.settings.churn, inputs.settings.seed)
+
+
+def _score_subscribers(inputs: Inputs) -> Result:
+    from learnloop_ml.churn.outputs import subscriber_risk
+
+    scored: dict[str, pl.DataFrame] = {}
+    for question in ("renewal", "early_exit"):
+        with suppress(NotEnoughData):
+            scored |= inputs.predict(f"{question}_model")
+    risk = subscriber_risk(inputs, inputs.as_of, scored)
+    notes = []
+    if (
+        "renewal" not in scored
+        and inputs["subscriber_snapshots"].filter("renews", day=inputs.as_of).head(1).collect().height
+    ):
+        notes.append("No renewal has been decided yet, so the risk of not renewing is empty.")
+    if unknown := risk["p_leave_30d"].null_count():
+        notes.append(f"{unknown:,} subscribers have no 30-day risk, as no outcome like theirs is known yet.")
+    return Result({"subscriber_risk": risk}, notes=notes, charts=revenue_charts(risk))
+
+
+def _score_trials(inputs: Inputs) -> Result:
+    from learnloop_ml.churn.outputs import trial_conversion
+
+    return Result({"trial_conversion": trial_conversion(inputs, inputs.as_of, inputs.predict("trial_model"))})
+
+
+STEPS: list[Fit | Step] = [
+    _subscriber_fit("renewal", "Renewal risk", "The risk of not renewing when the paid time ends."),
+    _subscriber_fit(
+        "early_exit", "Early-exit risk", "The risk of leaving within 30 days, other than at a due renewal."
+    ),
+    _subscriber_fit("trial", "Trial conversion", "The chance that a trial becomes a subscription."),
+    Fit(
+        "new_learner_model",
+        "New-learner churn",
+        "The risk of no activity on days 8 to 14, and the learner's likely type.",
+        ["new_learner_snapshots", "new_learner_labels"],
+        _fit_new_learners,
+        lambda fit: risk_charts(fit, "New-learner churn"),
+        ["learner_types"],
+        settings=["churn"],
+        takes_own_features=True,
+    ),
+    Step(
+        "score_subscribers",
+        "Subscribers at risk",
+        ["renewal_model", "early_exit_model", "subscriber_snapshots"],
+        [
+            Table(
+                "subscriber_risk",
+                "The risks of each learner in an undecided spell, with reasons and the revenue at risk.",
+                ["learner_id"],
+                ["p_leave_30d", "p_not_renew"],
+            )
+        ],
+        _score_subscribers,
+        OTHER_MODELS,
+        takes_own_features=True,
+    ),
+    Step(
+        "score_trials",
+        "Trials likely to convert",
+        ["trial_model", "subscriber_snapshots"],
+        [Table("trial_conversion", "The chance that each running trial converts.", ["learner_id"], ["p_convert"])],
+        _score_trials,
+        OTHER_MODELS,
+        takes_own_features=True,
+    ),
+    Step(
+        "score_new_learners",
+        "New learners at risk",
+        ["new_learner_model", "new_learner_snapshots"],
+        [Table("new_learner_risk", "The risk of each sign-up of the last 7 days.", ["learner_id"], ["p_churn"])],
+        lambda inputs: Result(inputs.predict("new_learner_model")),
+        takes_own_features=True,
+    ),
+]

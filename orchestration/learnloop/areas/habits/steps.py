@@ -1,0 +1,127 @@
+"""The fits and steps of the area `habits`."""
+
+from typing import TYPE_CHECKING, cast
+
+from learnloop.areas.habits import charts, study_charts
+from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop_ml.core.errors import if_supported
+from learnloop_ml.core.fit_result import FitResult
+
+if TYPE_CHECKING:
+    from learnloop_ml.habits.choice import ChoiceEquation
+    from learnloop_ml.habits.usage import UsageModel
+
+USAGE_TABLES = ["learners", "habit_days", "learner_snapshots", "choice_occasions"]
+CHOICE_TABLES = ["learners", "choice_occasions", "daily_offers", "choice_states"]
+NOT_FITTED = ["habits.price_changes", "habits.extra_trial_days", "habits.study_*"]
+
+
+def describe(inputs: Inputs) -> Result:
+    from learnloop_ml.habits.study import study_table
+
+    study = study_table(inputs)
+    return Result({"habit_study": study}, metrics=dict(study.rows()), charts=study_charts.charts(inputs))
+
+
+def fit_usage(inputs: Inputs) -> FitResult:
+    from learnloop_ml.habits import usage_fit
+
+    settings = inputs.settings
+    return usage_fit.fit_usage(
+        inputs, inputs.as_of, settings.habits, settings.features.stock_half_life_days, settings.seed
+    )
+
+
+def follow_learners(inputs: Inputs) -> Result:
+    tables, reason = inputs.predict("habit_model"), "it needs enough activity in the earlier part of the log"
+    return Result(tables, {name: reason for name in ("habit_snapshots", "choice_states") if name not in tables})
+
+
+def fit_choice(inputs: Inputs) -> FitResult:
+    from learnloop_ml.habits import choice_fit
+
+    return choice_fit.fit_choice(inputs, inputs.as_of, inputs.settings.habits, inputs.settings.seed)
+
+
+def publish(inputs: Inputs) -> Result:
+    from learnloop_ml.habits.outputs import habit_tables
+    from learnloop_ml.habits.what_if import what_ifs
+
+    choice = cast("ChoiceEquation | None", if_supported(inputs.model, "plan_choice_model"))
+    # With neither model, the step is skipped for the reason that the first one gave.
+    usage = cast(
+        "UsageModel | None", if_supported(inputs.model, "habit_model") if choice else inputs.model("habit_model")
+    )
+    tables = habit_tables(usage, choice, inputs, inputs.as_of)
+    if choice:
+        settings, session = inputs.settings, usage.early if usage else None
+        half_life = settings.features.stock_half_life_days
+        scenarios = what_ifs(choice, session, inputs, inputs.as_of, settings.habits, half_life, settings.seed)
+        if len(scenarios):
+            return Result(tables | {"habit_what_ifs": scenarios}, charts=[charts.what_if_chart(scenarios)])
+    reason = "it needs a model of contract choice, and prices that vary within a plan or trials with activity"
+    return Result(tables, {"habit_what_ifs": reason})
+
+
+STEPS: list[Fit | Step] = [
+    Fit(
+        "habit_model",
+        "Daily sessions",
+        "What makes a learner come on a given day, and play once there: habit, the calendar, or who they are.",
+        USAGE_TABLES,
+        fit_usage,
+        charts.usage_charts,
+        settings=["habits", "features.stock_half_life_days"],
+        ignores=NOT_FITTED,
+    ),
+    Step(
+        "habit_states",
+        "Each learner's habit over time",
+        [*USAGE_TABLES, "habit_model"],
+        [
+            Table("usage_habits", "Each learner's habit today.", ["learner_id"], is_output=False),
+            Table("habit_snapshots", "The habit state of each snapshot.", ["learner_id", "day"], is_output=False),
+            Table("choice_states", "The learner effect at each choice.", ["learner_id", "day"], is_output=False),
+        ],
+        follow_learners,
+    ),
+    Fit(
+        "plan_choice_model",
+        "Choice of plan",
+        "Which plan a learner takes, if any, given their usage, the prices and their current plan.",
+        CHOICE_TABLES,
+        fit_choice,
+        charts.choice_charts,
+        settings=["habits"],
+        ignores=NOT_FITTED,
+    ),
+    Step(
+        "habit_outputs",
+        "Habit curves and what-ifs",
+        [*CHOICE_TABLES, "usage_habits", "habit_model", "plan_choice_model"],
+        [
+            Table("habit_curves", "Each equation's curves, with 90% bands.", ["equation", "term", "x"]),
+            Table("habit_parameters", "The estimates that are no curves, with 90% bands.", ["equation", "parameter"]),
+            Table(
+                "learner_habits",
+                "Each learner's habit strength, chance of a session, and chance of each plan.",
+                ["learner_id"],
+                ["p_session_tomorrow", "p_game_given_session", "p_any_plan"],
+            ),
+            Table(
+                "habit_what_ifs",
+                "What the model implies for other prices and longer trials.",
+                ["scenario", "plan", "change", "measure"],
+            ),
+        ],
+        publish,
+        settings=["habits", "features.stock_half_life_days"],
+    ),
+    Step(
+        "usage_study",
+        "Trials and attendance",
+        ["study_learners", *study_charts.CHARTS],
+        [Table("habit_study", "The headline figures of the descriptive study.", ["measure"])],
+        describe,
+    ),
+]

@@ -1,0 +1,42 @@
+"""Charts of the contact plan and of the campaign's results."""
+
+import polars as pl
+
+from learnloop.charts import BASELINE_COLOUR, Chart, error_bars, figure
+from learnloop.util.wording import words
+
+
+def plan_chart(plan: pl.DataFrame) -> Chart:
+    counts = (
+        plan.group_by("reason", outcome=pl.col("suppression").fill_null("contacted")).len().sort("reason", "outcome")
+    )
+    drawn = figure("learners").update_layout(barmode="stack", yaxis_categoryorder="total ascending", showlegend=True)
+    for (reason,), rows in counts.partition_by("reason", as_dict=True).items():
+        drawn.add_bar(
+            x=rows["len"].to_list(), y=[words(name) for name in rows["outcome"]], name=words(reason), orientation="h"
+        )
+    return Chart(
+        "Today's contact plan", "Each learner with a reason is either contacted, or not for the cause named.", drawn
+    )
+
+
+def rates_chart(rates: pl.DataFrame) -> Chart:
+    names = [words(name).removesuffix(" rate") for name in rates["measure"]]
+    drawn = figure().update_layout(yaxis_tickformat=".0%")
+    bars = error_bars(rates["rate"], rates["lower"], rates["upper"])
+    drawn.add_bar(x=names, y=rates["rate"].to_list(), error_y=bars, name="ours")
+    drawn.add_bar(x=names, y=rates["benchmark"].to_list(), name="industry median", marker_color=BASELINE_COLOUR)
+    return Chart("Opens and clicks", "A rate is above the median for education if its whole interval is.", drawn)
+
+
+def lift_chart(lifts: pl.DataFrame) -> Chart:
+    lifts = lifts.filter(pl.col("holdout") > 0).with_columns(pl.col("lift", "lower", "upper") / pl.col("holdout"))
+    drawn = figure("change against the hold-out").update_layout(height=220, xaxis_tickformat="+.0%")
+    drawn.add_scatter(
+        x=lifts["lift"].to_list(),
+        y=[words(name) for name in lifts["measure"]],
+        error_x=error_bars(lifts["lift"], lifts["lower"], lifts["upper"]),
+        mode="markers",
+        marker_size=11,
+    ).add_vline(0, line_color=BASELINE_COLOUR)
+    return Chart("What outreach changed", "Outreach helped if the whole 95% interval lies to the right of zero.", drawn)

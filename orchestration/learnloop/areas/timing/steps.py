@@ -1,0 +1,104 @@
+"""The fits and steps of the area `timing`."""
+
+from learnloop.areas.timing.charts import process_charts, reengagement_charts, send_time_charts
+from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop_ml.core.fit_result import FitResult
+
+
+def _fit_processes(inputs: Inputs) -> FitResult:
+    from learnloop_ml.timing.processes import fit_processes
+
+    settings = inputs.settings
+    return fit_processes(inputs, inputs.as_of, settings.timing, settings.timezone, settings.seed)
+
+
+def _fit_reengagement(inputs: Inputs) -> FitResult:
+    from learnloop_ml.timing.reengagement import fit_reengagement
+
+    return fit_reengagement(inputs, inputs.as_of, inputs.settings.timing, inputs.settings.seed)
+
+
+def _fit_send_times(inputs: Inputs) -> FitResult:
+    from learnloop_ml.timing.send_times import fit_send_times
+
+    return fit_send_times(inputs, inputs.as_of, inputs.settings.timing, inputs.settings.seed)
+
+
+def _snapshots(inputs: Inputs) -> Result:
+    from learnloop_ml.timing.snapshots import timing_snapshots
+
+    return Result({"timing_snapshots": timing_snapshots(inputs, inputs.settings.seed)})
+
+
+STEPS: list[Fit | Step] = [
+    Fit(
+        "hawkes_model",
+        "Visit patterns",
+        "Hawkes processes of each learner's visits, against a Poisson process.",
+        reads=["visits"],
+        run=_fit_processes,
+        charts=process_charts,
+        settings=["timing"],
+    ),
+    Step(
+        "describe_visits",
+        "Each learner's rhythm",
+        reads=["hawkes_model", "visits"],
+        writes=[Table("hawkes_fits", "Each active learner's Hawkes process.", ["learner_id"], ["p_return"])],
+        run=lambda inputs: Result(inputs.predict("hawkes_model")),
+    ),
+    Step(
+        "snapshot_timing",
+        "Hawkes features of past weeks",
+        reads=["active_days", "learner_snapshots"],
+        writes=[
+            Table(
+                "timing_snapshots",
+                "The daily Hawkes process on each snapshot day, from earlier days alone.",
+                ["learner_id", "day"],
+                ["hawkes_p_return"],
+                is_output=False,
+            )
+        ],
+        run=_snapshots,
+    ),
+    Fit(
+        "reengagement_model",
+        "Re-engagement",
+        "The probability of activity in the next 7 days.",
+        reads=["active_days", "return_examples", "return_features"],
+        run=_fit_reengagement,
+        charts=reengagement_charts,
+        settings=["timing"],
+    ),
+    Step(
+        "score_reengagement",
+        "Engagement levels",
+        reads=["reengagement_model", "active_days", "return_features"],
+        writes=[
+            Table(
+                "reengagement",
+                "Each active learner's probability of coming back, and engagement level.",
+                ["learner_id"],
+                ["p_active_7d", "p_active_7d_before", "p_return"],
+            )
+        ],
+        run=lambda inputs: Result(inputs.predict("reengagement_model")),
+    ),
+    Fit(
+        "send_time_model",
+        "Send times",
+        "Each learner's preferred weekday and time of day.",
+        reads=["visits", "learners"],
+        run=_fit_send_times,
+        charts=send_time_charts,
+        settings=["timing"],
+    ),
+    Step(
+        "choose_send_times",
+        "Each learner's send time",
+        reads=["send_time_model", "visits", "learners"],
+        writes=[Table("send_times", "Each learner's likeliest slot of the week, in their own zone.", ["learner_id"])],
+        run=lambda inputs: Result(inputs.predict("send_time_model")),
+    ),
+]

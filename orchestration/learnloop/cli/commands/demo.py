@@ -1,0 +1,25 @@
+from argparse import Namespace
+from datetime import UTC, datetime
+
+from learnloop.cli.commands import run
+from learnloop.home import Home
+from learnloop.util.errors import UserError
+from learnloop_ml.outreach.holdout import assign_arms
+from learnloop_ml.simulate.business import simulate
+
+
+def main(options: Namespace) -> int:
+    if options.learners < 1:
+        raise UserError("The demo needs at least one learner.")
+    home = Home(options.home)
+    data = home.root / "demo_data"
+    if home.record().data not in (None, data):
+        raise UserError(f"{home.root} holds the results for {home.data()}, so give the demo another --home.")
+    settings = home.settings(options.overrides, options.config)
+    simulate(
+        options.learners,
+        datetime.now(UTC).date(),
+        seed=settings.seed,
+        campaign=lambda learners: assign_arms(learners, settings.outreach)["arm"] == "treatment",
+    ).write(data)
+    return run.main(Namespace(**vars(options), data=data, as_of=None, only=[], retrain=True))

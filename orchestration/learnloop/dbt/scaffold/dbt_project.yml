@@ -1,0 +1,10 @@
+name: team
+profile: learnloop
+
+flags:
+  send_anonymous_usage_stats: false
+  require_generic_test_arguments_property: true
+
+models:
+  team:
+    +materialized: table

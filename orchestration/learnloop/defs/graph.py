@@ -1,0 +1,98 @@
+"""All assets of a home."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from learnloop import areas as declared
+from learnloop.dbt.project import Project
+from learnloop.defs import raw
+from learnloop.defs.catalogue import Catalogue
+from learnloop.defs.dbt_models import LAYERS, dbt_layers
+from learnloop.defs.events import tracked
+from learnloop.defs.fits import fit_asset
+from learnloop.defs.partitions import cohort_ranges
+from learnloop.defs.tables import step_asset
+from learnloop.defs.workspace import Workspace
+from learnloop.home import Home
+from learnloop.home.status import Status
+from learnloop.report.page import write_report
+from learnloop.settings import Settings
+from learnloop.steps import Area, Fit
+
+REPORT = dg.AssetKey("report")
+REPORT_TITLE = "The report"
+
+
+class Graph:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        project, ranges = Project(home, settings), cohort_ranges(home)
+        areas = declared.load_areas()
+        self.catalogue = Catalogue(project, areas)
+        steps = self.catalogue.steps.values()
+        self.base, self.cohorts, shared = dbt_layers(self.catalogue, ranges)
+        self.assets = [raw.raw_tables(self.catalogue, settings.intake.tables()), self.base, self.cohorts, shared]
+        self.assets += [
+            fit_asset(step, self.catalogue) if isinstance(step, Fit) else step_asset(step, self.catalogue, ranges)
+            for step in steps
+        ]
+        self.assets.append(_report(self.assets, self.catalogue, areas))
+        self.first = {*self.assets[0].keys, *self.base.keys}
+        """The assets that find the cohorts."""
+        self.by_cohort = {key for asset in self.assets if asset.partitions_def for key in asset.keys}
+        self.step_of = {key: asset.op.name for asset in self.assets for key in asset.keys}
+        self._parents = {key: parents for asset in self.assets for key, parents in asset.asset_deps.items()}
+
+    def keys(self, areas: Sequence[str] = ()) -> set[dg.AssetKey]:
+        """The assets of these areas with what they depend on, or else all."""
+        if not areas:
+            return set(self.step_of)
+        base = [key for key, group in self.base.group_names_by_key.items() if group == "features"]
+        wanted = dg.AssetSelection.groups(*areas) | dg.AssetSelection.assets(*base)
+        return {*wanted.upstream().required_multi_asset_neighbors().resolve(self.assets), REPORT}
+
+    def needs(self, key: dg.AssetKey) -> set[dg.AssetKey]:
+        """What an asset cannot be made without."""
+        if step := self.catalogue.steps.get(self.step_of[key]):
+            return {dg.AssetKey(name) for name in step.reads}
+        return set() if key == REPORT else set(self._parents[key])
+
+    def blank_status(self, name: str) -> Status:
+        if step := self.catalogue.steps.get(name):
+            return Status(name=name, title=step.title, area=self.catalogue.areas[name])
+        others = {"intake": (raw.TITLE, "intake"), "report": (REPORT_TITLE, "report")}
+        title, area = others.get(name) or (LAYERS[name], "features")
+        return Status(name=name, title=title, area=area)
+
+
+def _report(
+    others: Sequence[dg.AssetsDefinition], catalogue: Catalogue, areas: Mapping[str, Area]
+) -> dg.AssetsDefinition:
+    """It follows every asset that nothing else reads, and so all of them."""
+    read = {parent for asset in others for parents in asset.asset_deps.values() for parent in parents}
+    last = sorted({key for asset in others for key in asset.keys} - read)
+
+    def work(workspace: Workspace, status: Status) -> Iterator[Any]:
+        if workspace.locate(catalogue, status).as_of is None:
+            status.state, status.reason = "skipped", "no input has been read yet"
+            yield dg.MaterializeResult(metadata={"skipped": status.reason})
+            return
+        store, _ = workspace.open(catalogue)
+        write_report(store, areas)
+        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(store.home.report)})
+
+    # The priority keeps it last in a run that leaves out the assets that it follows.
+    @dg.asset(
+        key=REPORT,
+        op_tags={"dagster/priority": -1},
+        description="One page on every model and step.",
+        group_name="report",
+        deps=last,
+    )
+    def report(workspace: Workspace) -> Iterator[Any]:
+        yield from tracked(
+            workspace, catalogue, "report", REPORT_TITLE, "report", lambda status: work(workspace, status)
+        )
+
+    return report

@@ -1,0 +1,95 @@
+"""The raw tables as assets. Every whole run starts here, so this is also where the home is cleaned."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import dagster as dg
+
+from learnloop.defs.catalogue import Catalogue
+from learnloop.defs.events import schema_metadata, tracked, warning_check
+from learnloop.defs.workspace import ROUTE, Workspace
+from learnloop.home.status import Status
+from learnloop.intake.audit.logs import log_warnings
+from learnloop.intake.code import intake_code_version
+from learnloop.intake.load import intake_notes, load_raw_tables
+from learnloop.intake.sources.listing import listing, listing_file
+from learnloop.intake.survey import write_manifest
+from learnloop.upkeep.erasure import erase
+from learnloop.upkeep.migration import migrate
+from learnloop.upkeep.pruning import HISTORY_DAYS, prune
+from learnloop.util.errors import UserError
+from learnloop.util.files import write_text
+from learnloop.util.frames import scan
+
+TITLE = "Reading the files"
+ACTIVITY = ("sessions", "launches")
+CHECKS = {
+    "is_fresh": "The newest row is recent, by the clock.",
+    "is_steady": "The last day has about as many rows as that weekday usually has.",
+}
+
+
+def raw_tables(catalogue: Catalogue, tables: Iterable[str]) -> dg.AssetsDefinition:
+    def work(workspace: Workspace, status: Status) -> Iterator[Any]:
+        home, settings = workspace.home(), workspace.settings()
+        with home.lock("intake"):
+            migrate(home)
+            prune(home, catalogue.project.parsed.name)
+            write_text(listing_file(home), listing(home.data(), home, catalogue.version)[0])
+            try:
+                versions = load_raw_tables(home.data(), home, settings)
+            except UserError:
+                # A bad file must not hold up an erasure, though the raw tables have to wait for a good one.
+                erase(home, is_final=False)
+                raise
+            erase(home)
+            manifest = write_manifest(home, settings, versions, workspace.requested_day())
+        status.metrics, status.notes = dict(manifest.rows), intake_notes(home)
+        for name, rows in manifest.rows.items():
+            facts: dict[str, Any] = {
+                "as_of": str(manifest.as_of),
+                "fingerprint": manifest.fingerprint,
+                "dagster/row_count": rows,
+            }
+            columns = scan(home.raw / f"{name}.parquet").collect_schema()
+            yield dg.MaterializeResult(
+                asset_key=["raw", name],
+                metadata=facts | schema_metadata(columns, {}),
+                data_version=dg.DataVersion(versions[name]),
+            )
+        for log in ACTIVITY:
+            for check, warnings in log_warnings(home, log, manifest, settings).items():
+                status.warnings += warnings
+                yield warning_check(dg.AssetKey(["raw", log]), check, warnings)
+
+    @dg.multi_asset(
+        name="intake",
+        description=TITLE,
+        specs=[
+            dg.AssetSpec(
+                ["raw", name],
+                description=f"The {name} in DATA, typed.",
+                group_name="intake",
+                kinds={"duckdb"},
+                code_version=intake_code_version(),
+            )
+            for name in tables
+        ],
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=dg.AssetKey(["raw", log]), description=description)
+            for log in ACTIVITY
+            for name, description in CHECKS.items()
+        ],
+    )
+    def intake(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
+        if ROUTE not in context.run.tags:
+            # Wait for a command to end. The next one sees this run, and waits in turn.
+            with workspace.home().lock("run"):
+                pass
+        long_ago = dg.RunsFilter(updated_before=datetime.now(UTC) - timedelta(HISTORY_DAYS))
+        for run in context.instance.get_runs(long_ago, limit=50):
+            context.instance.delete_run(run.run_id)
+        yield from tracked(workspace, catalogue, "intake", TITLE, "intake", lambda status: work(workspace, status))
+
+    return intake

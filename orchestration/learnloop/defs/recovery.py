@@ -1,0 +1,60 @@
+"""What is left to do after a run. Dagster drops all that follows a failed step, even what could do without it."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from graphlib import TopologicalSorter
+
+import dagster as dg
+from dagster import DagsterEventType as Event
+
+from learnloop.defs.graph import REPORT, Graph
+from learnloop.defs.workspace import ROUTE, Workspace
+from learnloop.home.status import read_status
+
+COMMAND_LINE = {ROUTE: "command line", "dagster/max_retries": "0"}
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+
+
+def remaining_assets(
+    instance: dg.DagsterInstance, run_id: str, graph: Graph, workspace: Workspace, wanted: Collection[dg.AssetKey] = ()
+) -> set[dg.AssetKey]:
+    """What a run planned, or is `wanted` beside that, and can still be made. The rest gets a status that says why."""
+
+    def events(*kinds: Event) -> list[dg.DagsterEvent]:
+        return [entry.get_dagster_event() for entry in instance.all_logs(run_id, of_type=set(kinds))]
+
+    planned = {*wanted, *(event.asset_key for event in events(Event.ASSET_MATERIALIZATION_PLANNED))}
+    unmade = (graph.step_of.keys() & planned) - {event.asset_key for event in events(Event.ASSET_MATERIALIZATION)}
+    failed = {str(event.step_key) for event in events(Event.STEP_START, Event.STEP_FAILURE)}
+    failed -= {event.step_key for event in events(Event.STEP_SUCCESS)}
+    errors = {event.step_key: event.step_failure_data.error for event in events(Event.STEP_FAILURE)}
+    home = workspace.home()
+    for name in failed:
+        status, started = read_status(home, name), instance.get_run_stats(run_id).start_time or 0
+        if not status or status.state != "failed" or status.started_at.timestamp() < started:
+            reason = error.message.strip() if (error := errors.get(name)) else "Its process was killed."
+            status = workspace.locate(graph.catalogue, graph.blank_status(name))
+            status.model_copy(update={"state": "failed", "reason": reason}).save(home)
+
+    causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
+    for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
+        if key in unmade and key not in causes and (lost := sorted(graph.needs(key) & causes.keys())):
+            causes[key] = causes[lost[0]]
+    remaining = (unmade - causes.keys()) | ({REPORT} if failed - {"report"} else set())
+
+    spoken_for = failed | {graph.step_of[key] for key in remaining}
+    for name, cause in {graph.step_of[key]: cause for key, cause in causes.items()}.items():
+        if name not in spoken_for:
+            last, status = read_status(home, name), workspace.locate(graph.catalogue, graph.blank_status(name))
+            if last and (last.as_of, last.version) == (status.as_of, status.version):
+                status = last
+            status.state, status.blocked_by, status.started_at, status.seconds = "skipped", cause, datetime.now(UTC), 0
+            status.reason = f'it needs "{graph.blank_status(cause).title}", which failed'
+            status.save(home)
+    return remaining
+
+
+def close_killed_commands(instance: dg.DagsterInstance) -> None:
+    """Call this with the home's run lock held. Until then such runs look alive, and hold a place in the queue."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={ROUTE: COMMAND_LINE[ROUTE]})):
+        instance.report_run_canceled(run, "The command that started this run was killed.")

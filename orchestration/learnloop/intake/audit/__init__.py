@@ -1,0 +1,1 @@
+"""What became of each row, and whether the tables can be trusted."""

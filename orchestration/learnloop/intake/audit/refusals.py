@@ -1,0 +1,45 @@
+"""What makes the tables unusable together, though each can be read."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from learnloop.intake.merging.tables import Loaded
+from learnloop.intake.sources.discovery import FORMATS, Data
+from learnloop.settings.schema import LOGS
+from learnloop.util.database import connect, parquet
+from learnloop.util.errors import UserError
+
+
+def refuse_without_logs(data: Data, tables: Mapping[str, Loaded]) -> None:
+    if not any(tables[name].parts for name in LOGS):
+        raise UserError(
+            f"{data.root} has no file or folder called contracts, sessions or launches ({', '.join(FORMATS)}); "
+            "`learnloop init` drafts a mapping for files with other names."
+        )
+
+
+def refuse_changed_ids(paths: Mapping[str, Path], tables: Mapping[str, Loaded], scratch: Path) -> None:
+    """A program that takes ids for numbers drops their zeros or adds `.0`, and the tables then no longer join."""
+    bare = "ltrim(id, '0')"
+    with closing(connect(scratch)) as db:
+        for column, names in [("learner_id", ["learners", *LOGS]), ("content_id", ["content", "launches"])]:
+            supplied = [name for name in names if tables[name].parts]
+            for name in supplied[1:]:
+                known, used = (
+                    f"select distinct {column} as id from (from {parquet(paths[table])} limit 200000)"
+                    for table in (supplied[0], name)
+                )
+                [(total, by_zeros, by_point)] = db.execute(f"""
+                    with known as ({known}), used as ({used})
+                    select
+                        (select count(*) from used),
+                        count(*) filter ({bare} in (select {bare} from known)),
+                        count(*) filter (id || '.0' in (from known) or id in (select id || '.0' from known))
+                    from used where id not in (from known)""").fetchall()
+                if by_zeros > max(10, total / 20) or by_point > total / 20:
+                    raise UserError(
+                        f"Values of {column} in {name} match those in {supplied[0]} only without their "
+                        f"{'final .0' if by_point else 'leading zeros'}, so export them as text, or make them agree "
+                        "with SQL in the mapping."
+                    )

@@ -1,0 +1,14 @@
+"""The code version of the raw tables."""
+
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from learnloop.settings import schema
+from learnloop.util.digests import digest, source_digest
+
+
+@cache
+def intake_code_version() -> str:
+    """Parts that other code made may differ, and DuckDB's hashes change between its versions."""
+    return digest(version("duckdb"), source_digest([*Path(__file__).parent.rglob("*.py"), Path(schema.__file__)]))

@@ -1,0 +1,173 @@
+"""Builds one raw table from its files, reading only those that have changed."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from learnloop.home.erasures import Erasures
+from learnloop.intake.code import intake_code_version
+from learnloop.intake.formats.opening import reading
+from learnloop.intake.merging.merge import merge, write_empty
+from learnloop.intake.merging.parts import COUNTS, Account, Part, scrubbed
+from learnloop.intake.merging.reader import Reader
+from learnloop.intake.sources.discovery import Data, File
+from learnloop.intake.values.parsing import Ambiguous
+from learnloop.settings import Settings
+from learnloop.settings.schema import InputTable
+from learnloop.util.database import connect, parquet
+from learnloop.util.digests import digest
+from learnloop.util.errors import UserError
+
+# Rows arrive in one stream, so more threads would only need more memory. What does not fit spills to disk.
+LIMITS = "set memory_limit = '1200MB'; set threads = least(4, current_setting('threads'))"
+
+
+class Loaded(BaseModel):
+    """One table, as last built."""
+
+    key: str = ""
+    """A hash of all that it was built from, going by sizes and times."""
+    parts: list[Part] = []
+    inputs: list[Part] = []
+    """The files that the mapping's SQL selects from. No rows are kept of them."""
+    accounts: list[Account] = []
+    """For each of `files`, with the duplicates counted."""
+
+    @property
+    def files(self) -> list[Part]:
+        return self.inputs + self.parts
+
+    def totals(self) -> dict[str, int]:
+        return {count: sum(getattr(account, count) for account in self.accounts) for count in COUNTS}
+
+
+@dataclass(frozen=True)
+class Builder:
+    data: Data
+    settings: Settings
+    parts: Path
+    """The folder of the parts."""
+    drafts: Path
+    """The folder in which new raw tables are written."""
+
+    def build(self, table: InputTable, erasures: Erasures, last: Loaded) -> Loaded:
+        """Write the table among the drafts, or return `last` itself if nothing has changed."""
+        files, inputs = self._files(table)
+        with reading(table.name):
+            common = digest(
+                intake_code_version(),
+                erasures.salt,
+                self.settings.timezone,
+                self.settings.intake.mapping(table.name).model_dump(exclude={"files"}),
+                self.settings.intake.model_dump(include={"learner_attributes", "earliest_day"}),
+                [[file.state() for file in found] for found in inputs.values()],
+                len(files) == 1,
+            )
+            keyed = {digest(common, file and (file.name, file.state())): file for file in files}
+        if (key := digest(list(keyed), table.name != "erasures" and erasures.digest)) == last.key:
+            return last
+        target, loaded = self.drafts / f"{table.name}.parquet", Loaded(key=key)
+        if not files:
+            write_empty(table, target)
+            return loaded
+
+        with closing(connect(self.drafts)) as db:
+            db.execute(LIMITS)
+
+            @cache
+            def reader() -> Reader:
+                made = Reader(db, table, self.settings, erasures, self.parts)
+                loaded.inputs = [
+                    part.model_copy(update={"digest": _file_digest(file)})
+                    for name, found in inputs.items()
+                    for file, part in zip(found, made.load_input(name, found), strict=True)
+                    if file not in files
+                ]
+                return made
+
+            loaded.inputs = last.inputs if inputs else []
+            kept = {part.key: part for part in last.parts if part.key in keyed and self._is_whole(part)}
+            parts = _read_changed(table, keyed, kept, reader)
+            loaded.parts = [scrubbed(part, table, erasures, db, self.parts) for part in parts]
+            accounts = merge(db, table, loaded.parts, self.parts, target)
+        loaded.accounts = [part.account for part in loaded.inputs] + accounts
+        return loaded
+
+    def refuse_rejections(self, table: InputTable, loaded: Loaded) -> None:
+        limits, totals = self.settings.intake, loaded.totals()
+        read, rejected = totals["read"], totals["rejected"]
+        # A request to be erased must not be among the few rows that may go unread.
+        allowed = 0 if table.name == "erasures" else max(limits.max_rejected_rows, limits.max_rejected_share * read)
+        if rejected <= allowed:
+            return
+        worst = max(loaded.files, key=lambda part: part.account.rejected)
+        reason, _, line = self.reasons(worst)[0]
+        raise UserError(
+            f"{rejected:,} of the {read:,} rows of {table.name} are rejected, which is too many, "
+            f"mostly because {reason}, as in line {line} of {worst.account.file} "
+            "(`learnloop check` shows the values)."
+        )
+
+    def reasons(self, part: Part) -> list[tuple[str, int, int]]:
+        """Each reason for rejection with its number of rows and first line, commonest first."""
+        if not part.rejects:
+            return []
+        with closing(connect(self.drafts)) as db:
+            counts = f"select reason, count(*), min(line) from {parquet(self.parts / part.rejects)} group by 1"
+            return db.execute(f"{counts} order by 2 desc, 3").fetchall()
+
+    def _files(self, table: InputTable) -> tuple[Sequence[File | None], dict[str, list[File]]]:
+        """The table's files, in which None stands for its query, and the inputs of its SQL."""
+        mapping, setting = self.settings.intake.mapping(table.name), f"intake.{table.name}"
+        inputs = {name: self.data.matching(pattern, f"{setting}.inputs") for name, pattern in mapping.inputs.items()}
+        if mapping.query:
+            return [None], inputs
+        if mapping.files is not None:
+            return self.data.matching(mapping.files, f"{setting}.files"), inputs
+        if not (files := self.data.named(table.name)) and (mapping.columns or mapping.filter):
+            raise UserError(f"{setting} has a mapping but no file is called {table.name}, so set {setting}.files.")
+        return files, inputs
+
+    def _is_whole(self, part: Part) -> bool:
+        return all((self.parts / name).exists() for name in (part.rows, part.rejects) if name)
+
+
+def _read_changed(
+    table: InputTable, files: Mapping[str, File | None], parts: dict[str, Part], reader: Callable[[], Reader]
+) -> list[Part]:
+    """A part for each file. Files and the parts that are at hand go by the same keys."""
+
+    def read(key: str, compared: list[str] | None, siblings: Mapping[str, str]) -> None:
+        file = files[key]
+        part = reader().read(file, compared, siblings)
+        parts[key] = part.model_copy(update={"key": key, "digest": _file_digest(file) if file else ""})
+
+    # Activity in a single file is never compared, which spares hashing it.
+    compared: list[str] | None = [] if table.is_activity and len(files) == 1 else None
+    for key in [key for key in files if key not in parts]:
+        with suppress(Ambiguous):
+            read(key, compared, {})
+    # One day's file cannot tell 03/11 from 11/03, but the other days' can, if they agree.
+    seen = {item for part in parts.values() for item in part.conventions.items()}
+    siblings = {name: value for name, value in seen if sum(name == other for other, _ in seen) == 1}
+    for key in [key for key in files if key not in parts]:
+        read(key, compared, siblings)
+
+    if not (filled := [parts[key] for key in files if parts[key].rows]):
+        raise UserError(f"{next(iter(parts.values())).account.file} is empty.")
+    if compared is None:
+        compared = sorted(set.intersection(*(set(part.unused) for part in filled)))
+        for part in filled:
+            if part.compared != compared:
+                read(part.key, compared, siblings)
+    return [parts[key] for key in files]
+
+
+def _file_digest(file: File) -> str:
+    with reading(file.name), file.path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Where the input is, and whether it has changed."""

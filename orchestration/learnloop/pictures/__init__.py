@@ -1,1 +1,0 @@
-"""Each area's charts."""
