@@ -18,6 +18,13 @@ from learnloop.util.frames import scan
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult, Model
 
+COMMON_COLUMNS = {
+    "learner_id": "The learner's id, as the input writes it.",
+    "content_id": "The item's id, as the input writes it.",
+    "cohort": "The month of sign-up, as YYYY-MM. `all` pools them.",
+    "as_of": "The run's as-of day. The row holds only what was known before it.",
+}
+
 
 @dataclass(frozen=True)
 class Inputs(Mapping[str, pl.LazyFrame]):
@@ -122,7 +129,11 @@ class Table:
     is_output: bool = True
     """False keeps a working table among the features."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """What each column means."""
+    """What each column means. Those of COMMON_COLUMNS go without saying."""
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        return {**COMMON_COLUMNS, **self.columns}
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,8 @@ def test_a_later_run_with_other_settings_hides_the_old_results_and_can_be_explai
     capsys.readouterr()
     assert main(["explain", "L0001", "--home", str(home.root)]) == 0
     story = capsys.readouterr().out
-    assert "Signed up" in story and "Recommendations" not in story
+    # The grace period is part of the habit model's definition, and no part of the recommender's.
+    assert "Signed up" in story and "Recommendations" in story and "a session on the next day" not in story
 
 
 @pytest.mark.parametrize(

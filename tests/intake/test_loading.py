@@ -171,5 +171,5 @@ def test_the_snapshot_knows_nothing_from_after_its_day(site, other_site):
     header = "learner_id,plan,starts_at,ended_at,price\n"
     site.load({"contracts.csv": header + "a,m,2024-01-01,2024-06-01,\nb,m,2024-05-01,,9\n"})
     other_site.load({"contracts.csv": header + "a,m,2024-01-01,,\n"})
-    whole, cut = (manifest(each, date(2024, 3, 1)).model_dump(exclude={"fingerprint"}) for each in (site, other_site))
+    whole, cut = (manifest(each, date(2024, 3, 1)).model_dump(exclude={"versions"}) for each in (site, other_site))
     assert whole == cut

@@ -139,7 +139,7 @@ class ChoiceEquation:
         faced = self.probabilities(occasions, tables["daily_offers"].collect()).filter(day=as_of)
         probability = pl.col("probabilities").arr.get
         plans = [
-            pl.struct(plan=pl.lit(plan), chance=probability(number)) for number, plan in enumerate(self.menu.plans)
+            pl.struct(plan=pl.lit(plan), probability=probability(number)) for number, plan in enumerate(self.menu.plans)
         ]
         choices = faced.select(
             "learner",

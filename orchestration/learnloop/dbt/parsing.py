@@ -10,11 +10,15 @@ from learnloop.dbt.runner import invoke
 from learnloop.dbt.variables import NO_INPUT, dbt_vars
 from learnloop.home import Home
 from learnloop.settings import Settings
+from learnloop.util import compiled
 from learnloop.util.digests import digest, source_digest
 from learnloop.util.errors import UserError
+from learnloop.util.files import move_into_place
 from learnloop.util.shipped import DBT_PROJECT
 
 SOURCE_SUFFIXES = (".sql", ".yml", ".yaml", ".md", ".csv", ".py")
+# The last marks a parse as whole.
+PARSED_FILES = ("partial_parse.msgpack", "manifest.json")
 NOT_SOURCES = ("target", "logs", "dbt_packages/learnloop")
 
 
@@ -37,19 +41,26 @@ def parse(home: Home, own_project: Path | None) -> tuple[Path, Path]:
     with FileLock(home.dbt / "lock"):
         if not (parsed / "manifest.json").exists():
             shutil.rmtree(parsed, ignore_errors=True)
-            parsed.mkdir()
             if own_project:
                 # The copy has this release as its package, and keeps dbt from writing to the team's folder.
                 for name, source in files.items():
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, folder / name)
-            with home.scratch() as scratch:
-                outcome = invoke(["parse"], folder, dbt_vars(Settings(), NO_INPUT), scratch)
-                if outcome.exception:
-                    raise UserError(f"dbt cannot read {own_project or DBT_PROJECT}: {outcome.exception}")
-                for written in ("partial_parse.msgpack", "manifest.json"):
-                    (scratch / written).replace(parsed / written)
+                _parse(home, folder, parsed)
+            elif not all(compiled.restore(parsed.name, parsed / name) for name in PARSED_FILES):
+                _parse(home, folder, parsed)
+                for name in PARSED_FILES:
+                    compiled.keep(parsed.name, parsed / name)
     return folder, parsed
+
+
+def _parse(home: Home, folder: Path, parsed: Path) -> None:
+    with home.scratch() as scratch:
+        outcome = invoke(["parse"], folder, dbt_vars(Settings(), NO_INPUT), scratch)
+        if outcome.exception:
+            raise UserError(f"dbt cannot read the project: {outcome.exception}")
+        for name in PARSED_FILES:
+            move_into_place(scratch / name, parsed / name)
 
 
 def _sources(project: Path, within: Path) -> dict[Path, Path]:

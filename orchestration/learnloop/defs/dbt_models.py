@@ -37,8 +37,22 @@ class Translator(DagsterDbtTranslator):
         is_source = dbt_resource_props["resource_type"] == "source"
         return None if is_source else self._catalogue.code_versions[dbt_resource_props["name"]]
 
+    def get_asset_check_spec(
+        self, asset_spec: dg.AssetSpec, manifest: Mapping[str, Any], unique_id: str, project: Any
+    ) -> dg.AssetCheckSpec | None:
+        spec = super().get_asset_check_spec(asset_spec, manifest, unique_id, project)
+        test = manifest["nodes"][unique_id]
+        return spec and spec._replace(description=test["description"] or _stated_rule(test))
+
     def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
         return area_of(dbt_resource_props)
+
+
+def _stated_rule(test: Mapping[str, Any]) -> str | None:
+    arguments = test.get("test_metadata", {}).get("kwargs", {})
+    if test.get("test_metadata", {}).get("name") == "grain":
+        return f"There is one row per {', '.join(arguments['columns'])}."
+    return f"Every row has {arguments['condition']}." if "condition" in arguments else None
 
 
 def dbt_layers(catalogue: Catalogue, ranges: dg.BackfillPolicy) -> list[dg.AssetsDefinition]:

@@ -24,6 +24,7 @@ from learnloop.defs.workspace import WHOLE_RUN, Workspace
 from learnloop.home import Home
 from learnloop.home.status import Status, read_statuses
 from learnloop.registry.address import has_store
+from learnloop.registry.store import is_quick_to_create
 from learnloop.util.errors import UserError
 
 
@@ -121,7 +122,7 @@ def _confined(home: Home) -> Iterator[None]:
 @contextmanager
 def _store_in_the_making(home: Home, is_needed: bool) -> Iterator[None]:
     """MLflow takes seconds to make its store, which another core can spend while the features are built."""
-    if has_store(home) or not is_needed:
+    if has_store(home) or not is_needed or is_quick_to_create():
         yield
         return
     command = [sys.executable, "-P", "-m", "learnloop.registry.store", str(home.root)]

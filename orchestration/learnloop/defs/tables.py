@@ -38,7 +38,7 @@ def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> d
                 facts[f"mlflow_run_{fit.name}"] = dg.MetadataValue.url(fitted.run_url)
         for table in step.writes:
             skipped = {"skipped": status.absent[table.name]} if table.name in status.absent else {}
-            yield from table_events(context, store, table.name, cohorts, facts | skipped, table.columns)
+            yield from table_events(context, store, table.name, cohorts, facts | skipped, table.descriptions)
             yield dg.AssetCheckResult(asset_key=table.name, check_name="is_valid", passed=True)
             yield warning_check(table.name, "is_steady", _warnings_about(table, step, status.warnings))
 

@@ -2,32 +2,53 @@
 
 import logging
 import os
+import sqlite3
 import sys
-
-from mlflow import MlflowClient
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from contextlib import closing
+from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from learnloop.home import Home
 from learnloop.registry.address import ON_CLUSTER, has_store, server_url, store_uri
 from learnloop.settings import Settings
+from learnloop.util import compiled
 from learnloop.util.files import move_into_place
 
-logging.getLogger("mlflow").setLevel(logging.ERROR)
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
 os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+
+
+def is_quick_to_create() -> bool:
+    """An empty store is copied, once MLflow's migrations have made one."""
+    return compiled.is_kept(version("mlflow"), "mlflow.db")
 
 
 def create_store(home: Home) -> None:
     """Migrations survive neither a race nor a kill, so they run under a lock and on a draft."""
     with home.lock("mlflow"):
-        if not has_store(home):
-            with home.scratch() as scratch:
-                draft = scratch / "mlflow.db"
-                SqlAlchemyStore(f"sqlite:///{draft}", (home.mlflow / "artifacts").as_uri()).engine.dispose()
-                move_into_place(draft, home.mlflow / draft.name)
+        if has_store(home):
+            return
+        with home.scratch() as scratch:
+            draft = scratch / "mlflow.db"
+            if not compiled.restore(version("mlflow"), draft):
+                from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+                SqlAlchemyStore(f"sqlite:///{draft}", scratch.as_uri()).engine.dispose()
+                compiled.keep(version("mlflow"), draft)
+            # MLflow has no call that moves its default experiment's files.
+            with closing(sqlite3.connect(draft)) as db, db:
+                db.execute("update experiments set artifact_location = ?", [(home.mlflow / "artifacts" / "0").as_uri()])
+            move_into_place(draft, home.mlflow / draft.name)
 
 
-def open_client(home: Home, settings: Settings) -> MlflowClient:
+def open_client(home: Home, settings: Settings) -> "MlflowClient":
     """Workers go through the server, because SQLite cannot be shared between machines."""
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
     create_store(home)
     uri = server_url(home, settings) if os.environ.get(ON_CLUSTER) else store_uri(home)
     return MlflowClient(uri, uri)

@@ -132,6 +132,8 @@ class IntakeSettings(Reading):
     """A run stops when a table's rejected rows are above both this share and max_rejected_rows."""
     max_rejected_rows: int = Field(10, ge=0)
     """A run stops when a table's rejected rows are above both this number and max_rejected_share."""
+    own: dict[Name, OwnTable] = {}
+    """A team's own input tables, each under [intake.own.NAME]. The manual's page on extending has their settings."""
     learners: TableMapping = TableMapping()
     contracts: TableMapping = TableMapping()
     pauses: TableMapping = TableMapping()
@@ -144,8 +146,6 @@ class IntakeSettings(Reading):
     messages: TableMapping = TableMapping()
     assignments: TableMapping = TableMapping()
     erasures: TableMapping = TableMapping()
-    own: dict[Name, OwnTable] = {}
-    """A team's own input tables, each under [intake.own.NAME]. The manual's page on extending has their settings."""
 
     @field_validator("own")
     @classmethod
