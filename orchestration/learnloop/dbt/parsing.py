@@ -47,10 +47,10 @@ def parse(home: Home, own_project: Path | None) -> tuple[Path, Path]:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, folder / name)
                 _parse(home, folder, parsed)
-            elif not all(compiled.restore(parsed.name, parsed / name) for name in PARSED_FILES):
+            elif not all(compiled.restore(parsed.name, parsed / file) for file in PARSED_FILES):
                 _parse(home, folder, parsed)
-                for name in PARSED_FILES:
-                    compiled.keep(parsed.name, parsed / name)
+                for file in PARSED_FILES:
+                    compiled.keep(parsed.name, parsed / file)
     return folder, parsed
 
 
@@ -59,8 +59,8 @@ def _parse(home: Home, folder: Path, parsed: Path) -> None:
         outcome = invoke(["parse"], folder, dbt_vars(Settings(), NO_INPUT), scratch)
         if outcome.exception:
             raise UserError(f"dbt cannot read the project: {outcome.exception}")
-        for name in PARSED_FILES:
-            move_into_place(scratch / name, parsed / name)
+        for file in PARSED_FILES:
+            move_into_place(scratch / file, parsed / file)
 
 
 def _sources(project: Path, within: Path) -> dict[Path, Path]:

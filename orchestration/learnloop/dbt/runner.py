@@ -37,7 +37,7 @@ def _without_dbt_options() -> Iterator[None]:
     """dbt takes any option from the environment, where one meant for another project, such as DBT_EMPTY, may be set."""
     from dbt.cli.main import build, cli
 
-    options = set()
+    options: set[str] = set()
     for option in [*cli.params, *build.params]:
         options.update([option.envvar] if isinstance(option.envvar, str) else option.envvar or ())
     hidden = {name: os.environ.pop(name) for name in options & os.environ.keys()}

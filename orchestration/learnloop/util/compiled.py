@@ -1,4 +1,4 @@
-"""Files that follow from the installed code alone. Like Python's bytecode, they are kept beside it where they can be."""
+"""Files that follow from the installed code alone, kept beside it as Python keeps its bytecode."""
 
 import shutil
 from contextlib import suppress
