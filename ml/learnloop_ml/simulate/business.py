@@ -99,6 +99,13 @@ def simulate(
         .filter(pl.col("day") < days)
         .select(learner_id, other_id=_named("L", "other"), created_at=dated("day")),
     }
+    if truth.welcome_days:
+        tables["assignments"] = people.drop_nulls("is_welcomed").select(
+            learner_id,
+            experiment=pl.lit("welcome campaign"),
+            variant=pl.col("is_welcomed").replace_strict({True: "welcome", False: "control"}),
+            assigned_at=dated("first_day"),
+        )
     if campaign:
         messages, sent_at = history.messages(), dated("day").cast(pl.Datetime("us")) + timedelta(hours=7)
         luck = pl.lit(rng.random(len(messages)))

@@ -27,6 +27,7 @@ class History:
         )
         count = len(people)
         self._in_campaign = people["in_campaign"].to_numpy()
+        self._pace, self._is_welcomed = people["pace"].to_numpy(), people["is_welcomed"].fill_null(False).to_numpy()
         self._access_until = self._first_day + truth.trial_days
         self._stock, self._days_active = np.zeros(count), np.zeros(count)
         self._last_active, self._next_start, self._sibling_left, self._plan, self._messaged = np.full((5, count), NEVER)
@@ -68,6 +69,8 @@ class History:
             + truth.habit(self._stock[learners])
             + truth.absence(day - self._last_active[learners])
             + truth.fading(tenure)
+            + truth.pacing(self._pace[learners], tenure)
+            + truth.welcome_effect * (self._is_welcomed[learners] & (tenure < truth.trial_days))
             + truth.message_effect * (day - self._messaged[learners] < 3)
             + truth.weekday_effects[self._calendar[day].weekday()]
         )
@@ -109,6 +112,7 @@ class History:
             truth.renew_base
             + truth.renew_per_stock * self._stock[due]
             + self._loyalty[due]
+            + truth.better_cohort_effect * (self._first_day[due] >= len(self._calendar) - truth.better_cohort_days)
             + truth.sibling_effect * (day - self._sibling_left[self._household[due]] < 90)
         )
         staying = self._chosen(due, probability)

@@ -33,6 +33,15 @@ def draw_people(count: int, days: int, truth: Truth, rng: np.random.Generator) -
             "favourite_subject": rng.integers(len(SUBJECTS), size=count),
         }
     )
+    # A stream of their own keeps the other draws the same, whichever of these traits a business has.
+    (extra,) = rng.spawn(1)
+    paces = [truth.sprinter_share, truth.late_starter_share, 1 - truth.sprinter_share - truth.late_starter_share]
+    people = people.with_columns(
+        pace=extra.choice([1, -1, 0], count, p=paces),
+        is_welcomed=pl.when(pl.col("first_day") >= days - truth.welcome_days).then(
+            pl.lit(shared(extra.random(households) < 0.5))
+        ),
+    )
     return people.hstack(PLACES[shared(rng.choice(len(PLACES), households, p=[0.6, 0.25, 0.15]))]).with_row_index(
         "learner"
     )

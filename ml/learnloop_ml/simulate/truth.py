@@ -58,11 +58,27 @@ class Truth:
     click_chance: float = 0.2
     """Once a message is open."""
 
+    better_cohort_days: int = 0
+    """Those who signed up in these last days have `better_cohort_effect` on renewing."""
+    better_cohort_effect: float = 0
+    sprinter_share: float = 0
+    """Of learners who come eagerly in their first week, and seldom in their second."""
+    late_starter_share: float = 0
+    """Of learners who do the opposite."""
+    welcome_days: int = 0
+    """The households that signed up in these last days are split at random, and half get a welcome campaign."""
+    welcome_effect: float = 0
+    """On a session during the trial."""
+
     def habit(self, stock: np.ndarray) -> np.ndarray:
         return self.stock_effect * -np.expm1(-stock / self.stock_scale)
 
     def absence(self, days_since_activity: np.ndarray) -> np.ndarray:
         return self.recency_effect * -np.expm1(-(days_since_activity - 1) / self.recency_scale)
+
+    def pacing(self, pace: np.ndarray, tenure_days: np.ndarray) -> np.ndarray:
+        """`pace` is 1 for a sprinter, -1 for a late starter and otherwise 0."""
+        return 4.5 * pace * np.select([tenure_days < 7, tenure_days < 14], [1, -1], 0)
 
     def fading(self, tenure_days: np.ndarray) -> np.ndarray:
         return self.tenure_effect * -np.expm1(-tenure_days / self.tenure_scale)

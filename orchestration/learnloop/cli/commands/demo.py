@@ -6,6 +6,7 @@ from learnloop.home import Home
 from learnloop.util.errors import UserError
 from learnloop_ml.outreach.holdout import assign_arms
 from learnloop_ml.simulate.business import simulate
+from learnloop_ml.simulate.demo import DEMO, PLANTED
 
 
 def main(options: Namespace) -> int:
@@ -20,6 +21,8 @@ def main(options: Namespace) -> int:
         options.learners,
         datetime.now(UTC).date(),
         seed=settings.seed,
+        truth=DEMO,
         campaign=lambda learners: assign_arms(learners, settings.outreach)["arm"] == "treatment",
     ).write(data)
+    print(f"The demo is a simulated business. In it, {PLANTED}.", flush=True)
     return run.main(Namespace(**vars(options), data=data, as_of=None, only=[], retrain=True))
