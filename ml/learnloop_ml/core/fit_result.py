@@ -7,6 +7,8 @@ from typing import Protocol
 
 import polars as pl
 
+from learnloop_ml.core.evidence import Evidence
+
 Tables = Mapping[str, pl.LazyFrame]
 Parameters = Mapping[str, str | float | int | bool | None]
 
@@ -52,6 +54,8 @@ class FitResult:
     notes: list[str] = field(default_factory=list)
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Why each candidate that this question usually has was not compared."""
+    evidence: Evidence | None = None
+    """From `weigh_evidence`. Without it, no lead over the baseline is claimed."""
 
     def candidate(self, name: str) -> Candidate:
         return next(candidate for candidate in self.candidates if candidate.name == name)

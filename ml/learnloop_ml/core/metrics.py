@@ -8,9 +8,14 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 SMALLEST_PROBABILITY = 1e-6
 
 
-def log_loss(labels: ArrayLike, predicted: ArrayLike) -> float:
+def log_losses(labels: ArrayLike, predicted: ArrayLike) -> np.ndarray:
+    """Each row's log loss."""
     probability = np.clip(np.asarray(predicted, dtype=float), SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    return float(-np.log(np.where(np.asarray(labels, dtype=bool), probability, 1 - probability)).mean())
+    return -np.log(np.where(np.asarray(labels, dtype=bool), probability, 1 - probability))
+
+
+def log_loss(labels: ArrayLike, predicted: ArrayLike) -> float:
+    return float(log_losses(labels, predicted).mean())
 
 
 def calibration_table(labels: ArrayLike, predicted: ArrayLike, bins: int = 10) -> pl.DataFrame:

@@ -23,12 +23,21 @@ class Comparison(BaseModel):
     score: float | None
     baseline: str | None
     baseline_score: float | None
+    cases: int | None = None
+    """The held-out learners or, for an outcome of yes or no, those with the rarer one."""
+    is_clear: bool = False
+    """The lead is beyond noise."""
 
     @property
-    def beats_baseline(self) -> bool | None:
+    def is_ahead(self) -> bool | None:
+        """None where there were too few held-out cases to give scores."""
         if self.score is None or self.baseline_score is None:
             return None
         return self.score > self.baseline_score if self.higher_is_better else self.score < self.baseline_score
+
+    @property
+    def beats_baseline(self) -> bool | None:
+        return self.is_ahead and self.is_clear
 
 
 class SavedChart(BaseModel):

@@ -12,6 +12,7 @@ from learnloop.settings import Settings
 from learnloop.steps import Fit, Inputs
 from learnloop.util.wording import words
 from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.evidence import CLEAR_LEAD, FEWEST_CASES
 from learnloop_ml.core.fit_result import FitResult, Model
 
 if TYPE_CHECKING:
@@ -202,7 +203,7 @@ class Trainer:
 
 def _describe(result: FitResult, status: Status) -> None:
     status.notes, status.metrics = list(result.notes), dict(result.candidate(result.winner).metrics)
-    status.comparison = Comparison(
+    status.comparison = comparison = Comparison(
         metric=result.metric,
         higher_is_better=result.higher_is_better,
         winner=result.winner,
@@ -210,7 +211,16 @@ def _describe(result: FitResult, status: Status) -> None:
         baseline=result.baseline,
         baseline_score=result.score(result.baseline),
     )
-    if status.comparison.beats_baseline is False:
+    if evidence := result.evidence:
+        comparison.cases = evidence.cases
+        if evidence.cases < FEWEST_CASES:
+            comparison.score = comparison.baseline_score = None
+            status.metrics = {}
+        else:
+            comparison.score, comparison.baseline_score = evidence.score, evidence.baseline_score
+            comparison.is_clear = evidence.lead > CLEAR_LEAD
+            status.metrics[result.metric] = evidence.score
+    if comparison.is_ahead is False:
         status.warnings = [
             f"{status.title}: no model beat the baseline, {words(str(result.baseline))}, on {words(result.metric)}."
         ]

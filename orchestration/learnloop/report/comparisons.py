@@ -6,10 +6,12 @@ from learnloop.util.wording import words
 
 def verdict(comparison: Comparison) -> str:
     if comparison.beats_baseline is None:
-        return "not tested: too few later days" if comparison.baseline else "has no baseline"
+        return "not tested: too few later cases" if comparison.baseline else "has no baseline"
     if comparison.winner == comparison.baseline:
         return "the baseline is used"
-    return "beats its baseline" if comparison.beats_baseline else "does not beat its baseline"
+    if comparison.beats_baseline:
+        return "beats its baseline"
+    return "no clear lead over its baseline" if comparison.is_ahead else "does not beat its baseline"
 
 
 def scored(name: str | None, score: float | None) -> str:
