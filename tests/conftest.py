@@ -60,7 +60,7 @@ def run_tables(new_home, tmp_path_factory):
             pl.DataFrame(table, infer_schema_length=None).write_parquet(folder / "data" / f"{name}.parquet")
         home = home or new_home(folder / "home")
         home.remember(folder / "data")
-        statuses = run_pipeline(home, as_of, only, overrides)
+        statuses = run_pipeline(home, as_of, only, overrides, accept_input=True)
         assert {status.name: status.reason for status in statuses if status.state == "failed"} == {}
         return home
 

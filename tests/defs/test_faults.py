@@ -12,6 +12,7 @@ import pytest
 
 from learnloop.defs.instance import open_instance
 from learnloop.home import FORMAT_VERSION, Home
+from learnloop.home.runs import read_runs
 from learnloop.home.status import read_status
 from learnloop.upkeep.pruning import prune
 from learnloop.util.errors import UserError
@@ -52,6 +53,9 @@ def test_a_failure_stops_only_what_needs_it_and_keeps_the_last_good_tables(run_s
     assert pl.read_parquet(toy_home.outputs / "tolerant.parquet")["chance"].to_list() == [0, 0, 0]
     assert {name: (toy_home.outputs / f"{name}.parquet").read_bytes() for name in names} == before
     assert list(statuses)[-1] == "report" and toy_home.report.exists()
+    runs = read_runs(toy_home)
+    assert (runs.last.state, runs.last_good.as_of) == ("failed", date(2025, 2, 10))
+    assert len(runs.last.problems) == 3 and "ann-4711" not in repr(runs)
     assert "No space left" in statuses["write_too_large"].reason
     assert "ann-4711" in statuses["write_broken"].reason
     assert files_with("ann-4711", toy_home.dagster) == []

@@ -69,6 +69,9 @@ def build_parser() -> argparse.ArgumentParser:
         dest="retrain",
         help="score with the champions, as the daily schedule does, and train only what has none",
     )
+    run.add_argument(
+        "--accept-input", action="store_true", help="go on though the input has lost rows, or a table has stalled"
+    )
 
     backtest = command("backtest", "repeat a run over past days, in a folder of its own")
     backtest.add_argument("data", type=Path, nargs="?", metavar="DATA", help="default: that of the last run")

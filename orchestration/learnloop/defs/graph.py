@@ -16,6 +16,7 @@ from learnloop.defs.partitions import cohort_ranges
 from learnloop.defs.tables import step_asset
 from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
+from learnloop.home.runs import end_run
 from learnloop.home.status import Status
 from learnloop.report.page import write_report
 from learnloop.settings import Settings
@@ -32,11 +33,13 @@ class Graph:
         self.catalogue = Catalogue(project, areas)
         steps = self.catalogue.steps.values()
         self.base, self.cohorts, shared = dbt_layers(self.catalogue, ranges)
-        self.assets = [raw.raw_tables(self.catalogue, settings.intake.tables()), self.base, self.cohorts, shared]
+        self.assets = [raw.raw_tables(self.catalogue, settings.intake.tables(), self.steps)]
+        self.assets += [self.base, self.cohorts, shared]
         self.assets += [
             fit_asset(step, self.catalogue) if isinstance(step, Fit) else step_asset(step, self.catalogue, ranges)
             for step in steps
         ]
+        self._before_report = {asset.op.name for asset in self.assets}
         self.assets.append(_report(self.assets, self.catalogue, areas))
         self.first = {*self.assets[0].keys, *self.base.keys}
         """The assets that find the cohorts."""
@@ -51,6 +54,10 @@ class Graph:
         base = [key for key, group in self.base.group_names_by_key.items() if group == "features"]
         wanted = dg.AssetSelection.groups(*areas) | dg.AssetSelection.assets(*base)
         return {*wanted.upstream().required_multi_asset_neighbors().resolve(self.assets), REPORT}
+
+    def steps(self, areas: Sequence[str] = ()) -> set[str]:
+        """The steps that make a run of these areas good. The report follows that verdict."""
+        return {self.step_of[key] for key in self.keys(areas)} & self._before_report
 
     def needs(self, key: dg.AssetKey) -> set[dg.AssetKey]:
         """What an asset cannot be made without."""
@@ -74,6 +81,7 @@ def _report(
     last = sorted({key for asset in others for key in asset.keys} - read)
 
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
+        end_run(workspace.home())
         if workspace.locate(catalogue, status).as_of is None:
             status.state, status.reason = "skipped", "no input has been read yet"
             yield dg.MaterializeResult(metadata={"skipped": status.reason})

@@ -1,6 +1,6 @@
 """The raw tables as assets. Every whole run starts here, so this is also where the home is cleaned."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -9,6 +9,7 @@ import dagster as dg
 from learnloop.defs.catalogue import Catalogue
 from learnloop.defs.events import schema_metadata, tracked, warning_check
 from learnloop.defs.workspace import ROUTE, Workspace
+from learnloop.home.runs import begin_run, note_input
 from learnloop.home.status import Status
 from learnloop.intake.audit.logs import log_warnings
 from learnloop.intake.code import intake_code_version
@@ -30,7 +31,11 @@ CHECKS = {
 }
 
 
-def raw_tables(catalogue: Catalogue, tables: Iterable[str]) -> dg.AssetsDefinition:
+def raw_tables(
+    catalogue: Catalogue, tables: Iterable[str], steps_of: Callable[[Sequence[str]], set[str]]
+) -> dg.AssetsDefinition:
+    """`steps_of` gives the steps that a run of some areas has to finish."""
+
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
         home, settings = workspace.home(), workspace.settings()
         with home.lock("intake"):
@@ -45,6 +50,7 @@ def raw_tables(catalogue: Catalogue, tables: Iterable[str]) -> dg.AssetsDefiniti
                 raise
             erase(home)
             manifest = write_manifest(home, settings, versions, workspace.requested_day())
+            note_input(home, manifest.as_of)
         status.metrics, status.notes = dict(manifest.rows), intake_notes(home)
         for name, rows in manifest.rows.items():
             facts: dict[str, Any] = {
@@ -90,6 +96,7 @@ def raw_tables(catalogue: Catalogue, tables: Iterable[str]) -> dg.AssetsDefiniti
         long_ago = dg.RunsFilter(updated_before=datetime.now(UTC) - timedelta(HISTORY_DAYS))
         for run in context.instance.get_runs(long_ago, limit=50):
             context.instance.delete_run(run.run_id)
+        begin_run(workspace.home(), steps_of(workspace.areas))
         yield from tracked(workspace, catalogue, "intake", TITLE, "intake", lambda status: work(workspace, status))
 
     return intake

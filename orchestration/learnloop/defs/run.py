@@ -35,13 +35,22 @@ def run_pipeline(
     overrides: Sequence[str] = (),
     on_step: Callable[[str], None] = lambda title: None,
     retrain: bool = True,
+    accept_input: bool = False,
 ) -> list[Status]:
     """Materialise `areas` and what they depend on, or everything. Returns what each step did.
 
     Without `retrain`, the champions score the new day, and only what has no model is trained.
+    `accept_input` lets through what the audit of the input would stop.
     """
     day = as_of.isoformat() if as_of else None
-    workspace = Workspace(root=str(home.root), as_of=day, overrides=list(overrides), retrain=retrain)
+    workspace = Workspace(
+        root=str(home.root),
+        as_of=day,
+        overrides=list(overrides),
+        retrain=retrain,
+        accept_input=accept_input,
+        areas=list(areas),
+    )
     with (
         _explaining_a_full_disk(home),
         _confined(home),

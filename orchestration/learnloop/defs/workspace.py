@@ -26,6 +26,8 @@ class Workspace(dg.ConfigurableResource):
     retrain: bool = Field(default=True, description="False trains only what has no champion.")
     rebuild: bool = Field(default=False, description="True builds tables even where nothing has changed.")
     by_clock: bool = Field(default=False, description="True judges a stale log by the clock, as schedules do.")
+    accept_input: bool = Field(default=False, description="True lets lost rows or a stalled table through, this once.")
+    areas: list[str] = Field(default=[], description="The areas that a whole run sets out to make. By default, all.")
 
     def home(self) -> Home:
         return Home(self.root)

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from learnloop.home import Home
 from learnloop.home.store import Store
@@ -53,6 +53,8 @@ class Status(BaseModel):
     area: str
     state: Literal["ran", "skipped", "failed"] = "ran"
     reason: str = ""
+    """Why it was skipped or failed. After a failure this may quote a learner."""
+    redacted_reason: str | None = None
     as_of: date | None = None
     version: str | None = None
     """The data version of what it made, or set out to make."""
@@ -70,6 +72,11 @@ class Status(BaseModel):
     trained_as_of: date | None = None
     """The as-of day of the model in service, which may be older than this run."""
     run_url: str | None = None
+
+    @property
+    def safe_reason(self) -> str:
+        """The reason for all that erasures do not reach: Dagster's log, the report and alerts."""
+        return self.redacted_reason or self.reason
 
     def describes(self, store: Store) -> bool:
         """False for what is left from another day, other data or other definitions."""
@@ -91,20 +98,33 @@ def recording(home: Home, name: str, title: str, area: str) -> Iterator[Status]:
     except BaseException as error:
         status.state = "failed"
         status.reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        if (safe := safe_message(error)) != status.reason:
+            status.redacted_reason = safe
         raise
     finally:
         status.seconds = time.perf_counter() - started
         status.save(home)
 
 
+def safe_message(error: BaseException) -> str:
+    """An error's message, less whatever may quote a learner."""
+    if isinstance(error, UserError):
+        return error.safe
+    if isinstance(error, OSError):
+        return f"{type(error).__name__}: {error}"
+    return f"{type(error).__name__}, whose message may quote a learner. `learnloop status` shows it."
+
+
 def read_status(home: Home, name: str) -> Status | None:
-    path = home.status / f"{name}.json"
-    return Status.model_validate_json(path.read_bytes()) if path.exists() else None
+    """None too if the file is damaged, so that the step runs again and writes another."""
+    with suppress(FileNotFoundError, ValidationError):
+        return Status.model_validate_json((home.status / f"{name}.json").read_bytes())
+    return None
 
 
 def read_statuses(home: Home) -> list[Status]:
-    statuses = (Status.model_validate_json(path.read_bytes()) for path in home.status.glob("*.json"))
-    return sorted(statuses, key=lambda status: status.started_at)
+    statuses = (read_status(home, path.stem) for path in home.status.glob("*.json"))
+    return sorted(filter(None, statuses), key=lambda status: status.started_at)
 
 
 def absence_reason(home: Home, name: str) -> str:

@@ -1,5 +1,6 @@
 """Writes every input table to `raw/NAME.parquet`, with all its columns, whether or not DATA has it."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from learnloop.intake.code import intake_code_version
 from learnloop.intake.merging.tables import Builder, Loaded
 from learnloop.intake.sources.discovery import Data
 from learnloop.settings import Settings
-from learnloop.settings.schema import TABLES, InputTable
+from learnloop.settings.schema import InputTable
 from learnloop.util.database import reserved_words
 from learnloop.util.digests import digest
 from learnloop.util.errors import UserError
@@ -34,8 +35,13 @@ def loading_order(settings: Settings) -> list[InputTable]:
     return sorted(settings.intake.tables().values(), key=lambda table: table.name != "erasures")
 
 
-def load_raw_tables(data: Path, home: Home, settings: Settings) -> dict[str, str]:
-    """Bring the raw tables up to date with the files in `data`, and return the data version of each."""
+def load_raw_tables(
+    data: Path, home: Home, settings: Settings, audit: Callable[[Mapping[str, Path]], None] = lambda paths: None
+) -> dict[str, str]:
+    """Bring the raw tables up to date with the files in `data`, and return the data version of each.
+
+    `audit` gets each table's Parquet file before any raw table is replaced, and may raise to keep them as they are.
+    """
     folder = home.root / "intake"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"), home.scratch() as drafts:
@@ -53,8 +59,10 @@ def load_raw_tables(data: Path, home: Home, settings: Settings) -> dict[str, str
                     erasures.save(home)
                 builder.refuse_rejections(table, tables[table.name])
             refuse_without_logs(builder.data, tables)
+            paths = {name: _newest(drafts, home.raw, name) for name in tables}
+            audit(paths)
             if any(drafts.glob("*.parquet")):
-                refuse_changed_ids({name: _newest(drafts, home.raw, name) for name in TABLES}, tables, drafts)
+                refuse_changed_ids(paths, tables, drafts)
                 _publish(home, drafts, tables)
             _drop_undeclared(home, tables)
             write_accounts(home, folder, tables)

@@ -25,4 +25,4 @@ def main(options: Namespace) -> int:
         campaign=lambda learners: assign_arms(learners, settings.outreach)["arm"] == "treatment",
     ).write(data)
     print(f"The demo is a simulated business. In it, {PLANTED}.", flush=True)
-    return run.main(Namespace(**vars(options), data=data, as_of=None, only=[], retrain=True))
+    return run.main(Namespace(**vars(options), data=data, as_of=None, only=[], retrain=True, accept_input=True))

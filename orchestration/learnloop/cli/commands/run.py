@@ -21,7 +21,9 @@ def main(options: Namespace) -> int:
 
         # A terminal shows the step in hand; a log gets a line for each.
         announce = spinner.update if progress.is_terminal else progress.print
-        statuses = run_pipeline(home, options.as_of, options.only, options.overrides, announce, options.retrain)
+        statuses = run_pipeline(
+            home, options.as_of, options.only, options.overrides, announce, options.retrain, options.accept_input
+        )
     for status in statuses:
         if status.name == "intake" and status.state == "failed":
             raise UserError(status.reason)
