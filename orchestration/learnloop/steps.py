@@ -61,7 +61,8 @@ class Inputs(Mapping[str, pl.LazyFrame]):
         self._require(name)
         if not (files := self.store.files(name, self.cohorts)):
             raise NotEnoughData(absence_reason(self.store.home, name))
-        return scan(*files).sort(grain)
+        # Every output has this column, which would collide in a join of two.
+        return scan(*files).drop("as_of", strict=False).sort(grain)
 
     def __contains__(self, name: object) -> bool:
         """False for a table that the data could not support."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ from learnloop.util.errors import UserError
 from learnloop_ml.core.threads import in_threads
 
 BUILD_FLAGS = ["--indirect-selection", "buildable", "--exclude-resource-type", "unit_test", "--no-write-json"]
+# An output gains `as_of` when it is published, and models that read it see it as it was built.
+BUT_AS_OF = "columns(lambda name: name <> 'as_of')"
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ def build_features(
                 columns = db.sql(f"describe {project.relation(name)}").fetchall()
                 build.view_columns[name] = {column: kind for column, kind, *_ in columns}
         files = list(product(filter(project.is_published, build.seconds), [None] if cohorts is None else cohorts))
-        drafts = in_threads(lambda file: _write(db, project, *file, scratch), files)
+        drafts = in_threads(lambda file: _write(db, project, *file, store.manifest.as_of, scratch), files)
         if read_manifest(store.home) != store.manifest:
             raise UserError("Another run read new input during this build, so nothing was published.")
         for draft, (name, cohort) in zip(drafts, files, strict=True):
@@ -153,7 +156,9 @@ def _bind_inputs(
             seen.add(parent)
             if project.is_published(parent):
                 db.execute(f'create schema if not exists "{project.models[parent]["schema"]}"')
-                db.execute(f"create view {project.relation(parent)} as from {parquet(*store.files(parent, cohorts))}")
+                columns = BUT_AS_OF if project.is_output(parent) else "*"
+                files = parquet(*store.files(parent, cohorts))
+                db.execute(f"create view {project.relation(parent)} as select {columns} from {files}")
             else:
                 views.add(parent)
                 waiting.append(parent)
@@ -161,14 +166,15 @@ def _bind_inputs(
 
 
 def _write(
-    db: duckdb.DuckDBPyConnection, project: Project, name: str, cohort: str | None, scratch: Path
+    db: duckdb.DuckDBPyConnection, project: Project, name: str, cohort: str | None, as_of: date, scratch: Path
 ) -> Path | None:
     """None for an output that lacks what it needs. A copy per cohort takes half the time of a partitioned one."""
     draft, is_output = scratch / f"{name}-{cohort}.parquet", project.is_output(name)
     where = f"where cohort = {literal(cohort)}" if cohort else ""
     order_by = f"order by {', '.join(project.grains[name])}" if is_output else ""
+    columns = f"{BUT_AS_OF}, date '{as_of}' as as_of" if is_output else "*"
     with db.cursor() as cursor:
         if "output_needs" in project.meta(name) and not cursor.sql(f"from {project.relation(name)} limit 1").fetchall():
             return None
-        cursor.execute(f"copy (from {project.relation(name)} {where} {order_by}) to {literal(draft)}")
+        cursor.execute(f"copy (select {columns} from {project.relation(name)} {where} {order_by}) to {literal(draft)}")
     return draft

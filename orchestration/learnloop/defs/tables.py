@@ -136,6 +136,8 @@ def _publish(inputs: Inputs, step: Step, result: Result) -> None:
                 draft = None
                 if table.name not in result.absent:
                     frame, draft = result.tables[table.name], scratch / f"{table.name}-{cohort}.parquet"
+                    if table.is_output:
+                        frame = frame.with_columns(as_of=inputs.as_of)
                     (frame.filter(cohort=cohort) if cohort else frame).sort(table.grain).write_parquet(draft)
                 drafts.append((draft, table.name, cohort, table.is_output))
         for arguments in drafts:

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from learnloop.home import Home
 from learnloop.home.manifest import InputManifest
+from learnloop.intake.audit.accounts import date_accounts
 from learnloop.settings import Settings
 from learnloop.settings.schema import LOGS, TABLES, InputTable
 from learnloop.util.database import connect, literal, parquet
@@ -18,6 +19,7 @@ def write_manifest(home: Home, settings: Settings, versions: dict[str, str], as_
     with home.scratch() as scratch:
         manifest = survey(home.raw, scratch, settings, as_of).model_copy(update={"versions": versions})
         _cut_own_tables(home, scratch, settings, manifest.as_of)
+    date_accounts(home, manifest.as_of)
     write_if_changed(home.raw / "snapshot.json", manifest.model_dump_json(indent=1))
     return manifest
 

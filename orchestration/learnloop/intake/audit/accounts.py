@@ -1,6 +1,7 @@
 """What became of every row, as output tables and as notes."""
 
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from learnloop.intake.merging.parts import COUNTS
 from learnloop.intake.merging.tables import Loaded
 from learnloop.settings.schema import TABLES
 from learnloop.util.files import replacing
+from learnloop.util.frames import scan
 
 FILES_SCHEMA = pa.schema(
     {"table": pa.string(), "file": pa.string()}
@@ -36,6 +38,14 @@ def write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded]) -> No
                     rows = pq.ParquetFile(folder / part.rejects).read(["line", "reason"])
                     places = [pa.repeat(text, len(rows)) for text in (name, part.account.file)]
                     writer.write_table(pa.table([*places, *rows.columns], schema=REJECTED_SCHEMA))
+
+
+def date_accounts(home: Home, as_of: date) -> None:
+    """Give them the column that every output has. The day is settled only after they are written."""
+    for name in ("intake_files", "rejected_rows"):
+        path = home.outputs / f"{name}.parquet"
+        with replacing(path) as draft:
+            scan(path).with_columns(as_of=as_of).sink_parquet(draft)
 
 
 def account_notes(tables: Mapping[str, Loaded]) -> list[str]:
