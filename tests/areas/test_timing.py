@@ -39,7 +39,9 @@ def test_timing_on_a_simulated_business(longer, run_tables, read_table):
     assert by_level["engagement_level"].to_list() == ["dormant", "low", "medium", "high"]
 
     assert set(read_table(home, "send_times")["learner_id"]) == set(known["learner_id"])
-    assert set(read_table(home, "hawkes_fits")["learner_id"]) == set(history["learner_id"])
+    assert read_table(home, "hawkes_fits")["learner_id", "p_return"].equals(
+        scored["learner_id", "p_return"].sort("learner_id")
+    )
     snapshots = read_table(home, "learner_snapshots").filter(pl.col("past_active_days") > 0)
     assert set(read_table(home, "timing_snapshots")[:, :2].rows()) == set(snapshots["learner_id", "day"].rows())
     model = pickle.dumps(pickle.loads((home.models / "reengagement_model.pickle").read_bytes()))

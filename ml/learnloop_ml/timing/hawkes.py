@@ -26,23 +26,28 @@ class Hawkes:
     base_rate: np.ndarray
     branching: np.ndarray
     decays: np.ndarray
+    unsettled: int = 0
+    """How many of the fits were still gaining at the limit of rounds."""
 
     @classmethod
     def alike(cls, count: int, base_rate: ArrayLike, branching: ArrayLike, decays: ArrayLike) -> Self:
         """`count` processes with the same kernels."""
-        per_kernel = (np.tile(np.asarray(values, dtype=float), (count, 1)) for values in (branching, decays))
-        return cls(np.full(count, base_rate, dtype=float), *per_kernel)
+        ratios, rates = (np.tile(np.asarray(values, dtype=float), (count, 1)) for values in (branching, decays))
+        return cls(np.full(count, base_rate, dtype=float), ratios, rates)
 
     @classmethod
     def fit(cls, histories: Histories, kernels: int = 1, highest_branching: float = HIGHEST_BRANCHING) -> Self:
         """Each history's own maximum-likelihood fit, with its fastest kernel first."""
         fit = cls.alike(len(histories), likelihood.LOWEST_RATE, np.zeros(kernels), np.ones(kernels))
-        _run(likelihood.maximise, histories, [highest_branching], [fit.base_rate, fit.branching, fit.decays])
+        is_unsettled = np.zeros(len(histories), bool)
+        columns = [fit.base_rate, fit.branching, fit.decays, is_unsettled]
+        _run(likelihood.maximise, histories, [highest_branching], columns)
         order = np.argsort(-fit.decays, axis=1)
-        return cls(fit.base_rate, *(np.take_along_axis(values, order, 1) for values in (fit.branching, fit.decays)))
+        branching, decays = (np.take_along_axis(values, order, 1) for values in (fit.branching, fit.decays))
+        return cls(fit.base_rate, branching, decays, int(is_unsettled.sum()))
 
     def replaced(self, where: np.ndarray, others: Self) -> Self:
-        copy = type(self)(self.base_rate.copy(), self.branching.copy(), self.decays.copy())
+        copy = type(self)(self.base_rate.copy(), self.branching.copy(), self.decays.copy(), others.unsettled)
         copy.base_rate[where], copy.branching[where] = others.base_rate, others.branching
         copy.decays[where] = others.decays
         return copy

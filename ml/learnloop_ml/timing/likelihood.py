@@ -17,6 +17,8 @@ HIGHEST_DAILY_RATE = 7.0
 """Where every day was active, the likelihood would rise with the rate for ever."""
 FASTEST_DECAY = 86_400.0
 FASTEST_DAILY_DECAY = 8.0
+MOST_ROUNDS = 200
+"""Of refitting several kernels in turn."""
 FACTORS_PER_LOG = 32
 """A product of this many rates, none below the lowest, stays within the range of a float."""
 NEGLIGIBLE = 1e-100
@@ -202,6 +204,7 @@ def maximise(
     base: np.ndarray,
     branching: np.ndarray,
     decays: np.ndarray,
+    is_unsettled: np.ndarray,
 ) -> None:
     """Fill in each history's maximum-likelihood parameters. Several kernels are refitted in turn until none gains."""
     kernels = decays.shape[1]
@@ -210,7 +213,7 @@ def maximise(
         own, end, reached = times[starts[row] : stops[row]], ends[row], -np.inf
         if len(own) == 0 or end == 0:
             continue
-        for _ in range(1 if kernels == 1 else 200):
+        for _ in range(MOST_ROUNDS):
             before = reached
             for kernel in range(kernels):
                 branching[row, kernel] = used = spent = 0.0
@@ -223,7 +226,8 @@ def maximise(
                         spent += branching[row, other] * (len(own) - echoes[other])
                 best = _best_kernel(own, end, others, max(cap - used, 0.0), is_daily)
                 reached, base[row], branching[row, kernel], decays[row, kernel] = best[0] - spent, *best[1:]
-            if reached - before < 1e-4:
+            is_unsettled[row] = kernels > 1 and reached - before >= 1e-4
+            if not is_unsettled[row]:
                 break
 
 

@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.evidence import FEWEST_CASES, weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
+from learnloop_ml.core.samples import sample_notes
 from learnloop_ml.timing.hawkes import Hawkes, Pooled
 from learnloop_ml.timing.histories import EventLog, Histories
-from learnloop_ml.timing.likelihood import HIGHEST_DAILY_RATE
+from learnloop_ml.timing.likelihood import HIGHEST_DAILY_RATE, MOST_ROUNDS
 from learnloop_ml.timing.rescaling import LEVELS, rescaled_shares
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.snapshots import NO_ACTIVITY
@@ -66,6 +68,13 @@ class VisitProcesses:
         return {"hawkes_fits": rows.select("learner_id").hstack(pl.DataFrame(columns))}
 
 
+def with_published_return(fits: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    """`p_return` has one answer, that of `reengagement`. The process's own stands in where that has none."""
+    if "reengagement" not in tables:
+        return fits
+    return fits.update(tables["reengagement"].select("learner_id", "p_return").collect(), on="learner_id")
+
+
 def fit_processes(
     tables: Tables, as_of: date, settings: TimingSettings, timezone: str = "UTC", seed: int = 0
 ) -> FitResult:
@@ -85,31 +94,43 @@ def fit_processes(
     shares = {name: rescaled_shares(process, histories, seed) for name, process in processes.items()}
     metrics = {name: {"rescaling_distance": float(np.abs(shares[name] - LEVELS).max())} for name in CANDIDATES}
 
-    cut = as_of - timedelta(int(np.clip((as_of - log.events_by_day["day"][0]).days // 5, 1, 28)))
+    notes = [] if zone else ["The log lacks clock times, so the process is the daily form."]
+    notes += sample_notes("The pooled process", len(histories), len(everyone), "learners")
+    if unsettled := processes["own_hawkes"].unsettled:
+        notes.append(f"The own fits of {unsettled:,} learners stopped at the limit of {MOST_ROUNDS} rounds.")
+
+    held_out_days = int(np.clip((as_of - log.events_by_day["day"][0]).days // 5, 1, 28))
+    cut, halfway = as_of - timedelta(held_out_days), as_of - timedelta(held_out_days // 2)
     rows = log.known_before(cut)
     rows = rows[log.before(rows).sample(EVENTS_SAMPLED, seed)]
-    past, whole = log.before(rows), log.before(rows.with_columns(day=as_of))
-    winner, validation = CANDIDATES[0], None
-    if held_out_visits := (whole.counts - past.counts).sum():
+    past, longer, whole = (log.before(rows.with_columns(day=day)) for day in (cut, halfway, as_of))
+    visits = whole.counts - past.counts
+    winner, validation, evidence = CANDIDATES[0], None, None
+    if (came := int(np.count_nonzero(visits))) < FEWEST_CASES:
+        notes.append(f"Too few learners came back in the last {held_out_days} days to compare the processes: {came}.")
+    else:
 
-        def held_out(process: Hawkes) -> float:
-            return (process.log_likelihood(whole) - process.log_likelihood(past)).sum() / held_out_visits
+        def losses_of(process: Hawkes) -> np.ndarray:
+            """Each learner's in the first half of the held-out days, and then each one's in the second."""
+            return -np.diff([process.log_likelihood(each) for each in (past, longer, whole)], axis=0).ravel()
+
+        train = VisitProcesses.fit(past, zone, settings)
+        losses = {name: losses_of(process) for name, process in train.processes(past).items()}
+
+        def lift(mean_loss: float) -> float:
+            return float(np.exp((losses["poisson"].mean() - mean_loss) * 2 * len(rows) / visits.sum()))
 
         def evaluate(other: Model) -> float:
             rival = cast(VisitProcesses, other)
-            return (
-                float(np.exp(held_out(rival.processes(past)[rival.winner]) - poisson)) if rival.timezone == zone else 0
-            )
+            return lift(losses_of(rival.processes(past)[rival.winner]).mean()) if rival.timezone == zone else 0
 
-        train = VisitProcesses.fit(past, zone, settings)
-        scores = {name: held_out(process) for name, process in train.processes(past).items()}
-        poisson = scores["poisson"]
-        for name, score in scores.items():
-            metrics[name][METRIC] = float(np.exp(score - poisson))
+        for name in CANDIDATES:
+            metrics[name][METRIC] = lift(losses[name].mean())
         winner = max(CANDIDATES, key=lambda name: metrics[name][METRIC])
         validation = Validation(replace(train, winner=winner), evaluate)
+        half, learner = np.divmod(np.arange(2 * len(rows)), len(rows))
+        evidence = replace(weigh_evidence(losses, winner, "poisson", half, learner, to_metric=lift), cases=came)
 
-    notes = [] if zone else ["The log lacks clock times, so the process is the daily form."]
     if (is_long := model.has_own_fit(histories)).any():
         gains = _gain_over_poisson(processes["own_hawkes"], histories)[is_long]
         metrics["own_hawkes"]["share_better_than_poisson"] = share = float(np.mean(gains > 2 * settings.kernels))
@@ -128,6 +149,7 @@ def fit_processes(
         parameters={"form": "continuous" if zone else "daily", **model.pooled.parameters()},
         tables={"rescaling": pl.DataFrame({"expected": LEVELS, **shares})},
         notes=notes,
+        evidence=evidence,
     )
 
 

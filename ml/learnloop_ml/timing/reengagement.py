@@ -7,11 +7,12 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from learnloop_ml.core.calibration import Calibration
 from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.evidence import weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
-from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
+from learnloop_ml.core.metrics import calibration_table, log_loss, log_losses, probability_metrics
 from learnloop_ml.timing.classifiers import LABEL, BoostedTrees, CalibratedHawkes, Classifier, RecencyRule
+from learnloop_ml.timing.horizons import OtherHorizon, returned_within
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.snapshots import Anchored, daily_log
 
@@ -26,13 +27,15 @@ class Reengagement:
     hawkes: Anchored
     classifier: Classifier
     settings: TimingSettings
-    to_return_days: Calibration | None = None
+    to_return_days: OtherHorizon | None = None
     """From the probability for 7 days to that for `return_days`. None while the log is shorter than those."""
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         rows = tables["return_features"].filter(pl.col("day").is_in([as_of, as_of - 2 * WEEK])).collect()
         rows = self.hawkes.features(daily_log(tables), rows)
-        scored = rows.select(*KEYS, p_active_7d=self.classifier(rows))
+        within_week = self.classifier(rows)
+        p_return = self.to_return_days(rows, within_week) if self.to_return_days else pl.lit(None, pl.Float64)
+        scored = rows.select(*KEYS, p_active_7d=within_week, p_return=p_return)
         before = scored.filter(pl.col("day") < as_of).select("learner_id", p_active_7d_before="p_active_7d")
         now = scored.filter(day=as_of).join(before, on="learner_id", how="left", maintain_order="left")
         probabilities, settings = now["p_active_7d"].to_numpy(), self.settings
@@ -42,17 +45,9 @@ class Reengagement:
             "p_active_7d",
             "p_active_7d_before",
             engagement_level=pl.Series(LEVELS).gather(levels),
-            p_return=pl.Series(self._p_return(probabilities), nan_to_null=True),
+            p_return="p_return",
         )
         return {"reengagement": table}
-
-    def _p_return(self, within_week: np.ndarray) -> np.ndarray:
-        if self.settings.return_days == WEEK.days:
-            return within_week
-        if not self.to_return_days:
-            return np.full(len(within_week), np.nan)
-        bound = np.maximum if self.settings.return_days > WEEK.days else np.minimum
-        return bound(self.to_return_days(within_week), within_week)
 
 
 def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> FitResult:
@@ -62,14 +57,14 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
     if rows.is_empty():
         raise NotEnoughData("it needs at least 8 days of sessions or launches")
     hawkes = Anchored.fit(log, seed)
-    rows = hawkes.features(log, rows).with_columns(_returned_within(WEEK.days).alias(LABEL))
+    rows = hawkes.features(log, rows).with_columns(returned_within(WEEK.days).alias(LABEL))
 
     # Training stops a week before the held-out mornings, so that its labels were known by then.
     last_day = as_of - WEEK
     cut = last_day - timedelta(min((last_day - log.events_by_day["day"][0]).days // 6, 27))
     early, late = rows.filter(pl.col("day") <= cut - WEEK), rows.filter(pl.col("day") >= cut)
     winner = "boosted_trees" if _has_both_outcomes(rows) else "calibrated_hawkes"
-    candidates, validation, shown = [Candidate(winner, {})], None, {}
+    candidates, validation, evidence, shown = [Candidate(winner, {})], None, None, {}
     notes = ["The log is too short or too even to compare models on later days."]
     if len(late) and _has_both_outcomes(early):
         fitted = {name: _fit(name, early, seed) for name in ("calibrated_hawkes", "boosted_trees", "recency_rule")}
@@ -82,14 +77,16 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
             return log_loss(late[LABEL], rival.classifier(rival.hawkes.features(log, late)))
 
         validation = Validation(Reengagement(hawkes, fitted[winner], settings), evaluate)
+        losses = {name: log_losses(late[LABEL], each) for name, each in predicted.items()}
+        evidence = weigh_evidence(losses, winner, "recency_rule", late["day"], late["learner_id"], late[LABEL])
         shown = {"calibration": calibration_table(late[LABEL], predicted[winner])}
         notes = [f"Re-engagement was judged on {len(late):,} mornings of single learners, from {cut} to {last_day}."]
 
     classifier = _fit(winner, rows, seed)
-    to_return_days = None
-    if len(known := rows.filter(pl.col("day") <= as_of - timedelta(settings.return_days))):
-        returned = known.select(_returned_within(settings.return_days)).to_series()
-        to_return_days = Calibration.fit(returned, classifier(known))
+    known = rows.filter(pl.col("day") <= as_of - timedelta(settings.return_days))
+    to_return_days = OtherHorizon.fit(known, classifier(known), settings.return_days) if len(known) else None
+    if len(rows) == settings.examples:
+        notes.append(f"It learnt from a sample of {len(rows):,} past mornings. `timing.examples` sets the limit.")
     return FitResult(
         model=Reengagement(hawkes, classifier, settings, to_return_days),
         metric="log_loss",
@@ -101,11 +98,8 @@ def fit_reengagement(tables: Tables, as_of: date, settings: TimingSettings, seed
         parameters={"examples": len(rows), **hawkes.fits[-1].parameters()},
         tables=shown,
         notes=notes,
+        evidence=evidence,
     )
-
-
-def _returned_within(days: int) -> pl.Expr:
-    return (pl.col("days_to_return") < days).fill_null(False)
 
 
 def _has_both_outcomes(rows: pl.DataFrame) -> bool:

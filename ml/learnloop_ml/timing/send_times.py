@@ -1,6 +1,6 @@
 """When to reach each learner. The smoothing is fitted on how well earlier visits foretell later ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 from typing import Self, cast
@@ -10,8 +10,9 @@ import polars as pl
 from scipy.optimize import minimize
 
 from learnloop_ml.core.errors import DidNotConverge, NotEnoughData
+from learnloop_ml.core.evidence import Evidence, weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
-from learnloop_ml.core.samples import at_most
+from learnloop_ml.core.samples import at_most, sample_notes
 from learnloop_ml.timing.settings import TimingSettings
 from learnloop_ml.timing.slots import NEVER, Crowd, Smoothing, Visits, slot_probabilities, timed_visits
 
@@ -20,6 +21,7 @@ LEARNERS_PER_WINDOW = 300
 LEARNERS_HELD_OUT = 5_000
 LEARNERS_PER_CHUNK = 100_000
 WINDOWS = 8
+BASELINE = "population_histogram"
 MEMORIES_DAYS = [3, 7, 14, 30, 60, 120, 240, 365, 730, 1460]
 
 POPULATION = Smoothing(NEVER, NEVER, NEVER, NEVER, 1, NEVER, 1 / NEVER, 1, 1 / NEVER)
@@ -61,6 +63,7 @@ class Window:
     slots: int
     learner: np.ndarray
     slot: np.ndarray
+    day: np.ndarray
 
     @classmethod
     def cut(cls, visits: pl.DataFrame, day: date, days: int, slots: int, most: int, seed: int) -> Self | None:
@@ -73,24 +76,33 @@ class Window:
         came = later.join(evaluated.with_row_index("learner"), on="learner_id", maintain_order="left")
         came = came.select("learner", "local_day", slot=slot).unique(maintain_order=True)
         crowd, past = Crowd.of(Visits.before(day, visits, known)), Visits.before(day, visits, evaluated)
-        return cls(crowd, past, slots, came["learner"].to_numpy(), came["slot"].to_numpy())
+        learner, slot_number, local_day = (came[name].to_numpy() for name in ("learner", "slot", "local_day"))
+        return cls(crowd, past, slots, learner, slot_number, local_day)
 
     def model(self, smoothing: Smoothing) -> SendTimes:
         return SendTimes(self.crowd.shares(smoothing, self.slots), smoothing)
 
-    def log_lifts(self, model: SendTimes) -> np.ndarray:
-        """For each learner, the mean log of the probability given to their slots over that of a blind guess."""
+    def losses(self, model: SendTimes) -> np.ndarray:
+        """Each visit's log of a blind guess over the probability of its slot, weighted so that learners count alike."""
         lifts = model.probabilities(self.past)[self.learner, self.slot] * 7 * self.slots
-        return np.bincount(self.learner, np.log(lifts)) / np.bincount(self.learner)
+        return -np.log(lifts) / np.bincount(self.learner)[self.learner]
 
     def lift(self, model: SendTimes) -> float:
-        return float(np.exp(self.log_lifts(model).mean()))
+        return self._as_lift(self.losses(model).mean())
+
+    def evidence(self, models: Mapping[str, SendTimes], winner: str) -> Evidence:
+        losses = {name: self.losses(model) for name, model in models.items()}
+        return weigh_evidence(losses, winner, BASELINE, self.day, self.learner, to_metric=self._as_lift)
+
+    def _as_lift(self, mean_loss: float) -> float:
+        return float(np.exp(-mean_loss * len(self.learner) / self.past.learners))
 
 
 def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: int = 0) -> FitResult:
     """Reads `visits`; the model also reads `learners`."""
     timed, slots = timed_visits(tables["visits"]), settings.slots_per_day
-    learners = at_most(timed.select("learner_id").unique(maintain_order=True).collect(), MOST_LEARNERS, seed)
+    everyone = timed.select("learner_id").unique(maintain_order=True).collect()
+    learners = at_most(everyone, MOST_LEARNERS, seed)
     if learners.is_empty():
         raise NotEnoughData("it needs sessions or launches with clock times, not dates alone")
     visits = timed.join(learners.lazy(), on="learner_id", how="semi", maintain_order="left").collect()
@@ -105,11 +117,11 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
     cut = as_of - timedelta(days * held_back)
     held_out = Window.cut(visits, cut, days * held_back, slots, LEARNERS_HELD_OUT, seed)
 
-    winner, validation, shown = "shared_hours", None, {}
+    winner, validation, evidence, shown = "shared_hours", None, None, {}
     candidates, notes = [Candidate(winner, {})], ["Too few learners came back to compare send times on later days."]
     if held_out:
         earlier = [window for back, window in windows.items() if back > held_back]
-        names = ("shared_hours", "dirichlet", "population_histogram", "own_histogram")
+        names = ("shared_hours", "dirichlet", BASELINE, "own_histogram")
         fitted = {name: held_out.model(_smoothing(name, earlier, slots)) for name in names}
         candidates = [
             Candidate(name, {"lift": held_out.lift(each)}, asdict(each.smoothing)) for name, each in fitted.items()
@@ -121,6 +133,7 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
             return held_out.lift(rival) if rival.population.shape[1] == slots else 0.0
 
         validation = Validation(fitted[winner], evaluate)
+        evidence = held_out.evidence(fitted, winner)
         curves = {
             name: [
                 held_out.lift(held_out.model(replace(fitted[name].smoothing, memory_days=each)))
@@ -141,11 +154,12 @@ def fit_send_times(tables: Tables, as_of: date, settings: TimingSettings, seed: 
         higher_is_better=True,
         candidates=candidates,
         winner=winner,
-        baseline="population_histogram" if held_out else None,
+        baseline=BASELINE if held_out else None,
         validation=validation,
         parameters={"slots_per_day": slots, "window_days": days, **asdict(smoothing)},
         tables=shown,
-        notes=notes,
+        notes=notes + sample_notes("Send times", len(learners), len(everyone), "learners"),
+        evidence=evidence,
     )
 
 
@@ -156,7 +170,7 @@ def _smoothing(candidate: str, windows: Sequence[Window], slots: int) -> Smoothi
     if candidate == "dirichlet":
         start = replace(POPULATION, strength=usual.strength, memory_days=usual.memory_days)
         return _tuned(start, ["strength", "memory_days"], windows)
-    return POPULATION if candidate == "population_histogram" else replace(FLAT, strength=7 * slots)
+    return POPULATION if candidate == BASELINE else replace(FLAT, strength=7 * slots)
 
 
 def _tuned(start: Smoothing, free: list[str], windows: Sequence[Window]) -> Smoothing:
@@ -170,7 +184,7 @@ def _tuned(start: Smoothing, free: list[str], windows: Sequence[Window]) -> Smoo
 
     def loss(changes: np.ndarray) -> float:
         smoothing = moved(changes)
-        return (changes @ changes / 8 - sum(each.log_lifts(each.model(smoothing)).sum() for each in windows)) / scale
+        return (changes @ changes / 8 + sum(each.losses(each.model(smoothing)).sum() for each in windows)) / scale
 
     options = {"eps": 1e-5, "ftol": 0.02 / scale}
     result = minimize(loss, np.zeros(len(free)), method="SLSQP", bounds=[(-7, 7)] * len(free), options=options)

@@ -31,6 +31,8 @@ def test_hawkes_beats_poisson_on_clustered_visits(visits, has_time, form):
     assert report.parameters["form"] == form
     assert report.score(report.winner) > 1.1 > report.score("poisson") == 1
     assert report.validation.evaluate(report.validation.model) == report.score(report.winner)
+    assert report.evidence.lead > 4
+    assert report.evidence.score == pytest.approx(report.score(report.winner), rel=0.05)
     distances = {each.name: each.metrics["rescaling_distance"] for each in report.candidates}
     assert distances["pooled_hawkes"] < distances["poisson"] / 3
     assert b"learner-" not in pickle.dumps(report.model)
@@ -40,6 +42,16 @@ def test_hawkes_beats_poisson_on_clustered_visits(visits, has_time, form):
     assert pooled["visits"].max() < 20 <= own["visits"].min()
     assert own["gain_over_poisson"].min() > -1e-3
     assert pooled["decay_1"].unique().to_list() == [report.parameters["decay_1"]]
+
+
+def test_a_class_that_left_long_ago_and_one_late_visitor_give_no_score(visits):
+    last_year = datetime(2027, 1, 1, 9)
+    staff = pl.LazyFrame(
+        {"learner_id": "learner-0", "started_at": last_year, "day": last_year.date(), "has_time": True}
+    )
+    report = fit_processes({"visits": pl.concat([visits, staff])}, date(2027, 1, 2), TimingSettings())
+    assert (report.winner, report.score(report.winner), report.evidence) == ("pooled_hawkes", None, None)
+    assert "Too few learners came back" in report.notes[0]
 
 
 def test_more_kernels_on_request(visits):

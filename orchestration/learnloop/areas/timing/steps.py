@@ -24,6 +24,12 @@ def _fit_send_times(inputs: Inputs) -> FitResult:
     return fit_send_times(inputs, inputs.as_of, inputs.settings.timing, inputs.settings.seed)
 
 
+def _describe_visits(inputs: Inputs) -> Result:
+    from learnloop_ml.timing.processes import with_published_return
+
+    return Result({"hawkes_fits": with_published_return(inputs.predict("hawkes_model")["hawkes_fits"], inputs)})
+
+
 def _snapshots(inputs: Inputs) -> Result:
     from learnloop_ml.timing.snapshots import timing_snapshots
 
@@ -45,7 +51,8 @@ STEPS: list[Fit | Step] = [
         "Each learner's rhythm",
         reads=["hawkes_model", "visits"],
         writes=[Table("hawkes_fits", "Each active learner's Hawkes process.", ["learner_id"], ["p_return"])],
-        run=lambda inputs: Result(inputs.predict("hawkes_model")),
+        run=_describe_visits,
+        optional_reads=["reengagement"],
     ),
     Step(
         "snapshot_timing",
