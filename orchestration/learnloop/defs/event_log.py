@@ -23,7 +23,14 @@ class EventLog(SqliteEventLogStorage):
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engine = lru_cache(maxsize=8)(self._new_engine)
         self._engines = WeakSet[sa.Engine]()
+        self._tables: set[str] = set()
         super().__init__(base_dir, inst_data)
+
+    def has_table(self, table_name: str) -> bool:
+        """Dagster asks this for most events, on a new engine each time. It never drops a table."""
+        if table_name not in self._tables and super().has_table(table_name):
+            self._tables.add(table_name)
+        return table_name in self._tables
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:

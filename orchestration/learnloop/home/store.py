@@ -32,6 +32,7 @@ class Store:
     def __init__(self, home: Home, manifest: InputManifest, nodes: Mapping[str, Node]) -> None:
         self.home, self.manifest = home, manifest
         self.versions = Versions(home, manifest, nodes, self.is_ready)
+        self._cohorts: list[str] | None = None
 
     def save_nodes(self) -> None:
         """For `open_last_run`, which then needs neither dbt nor the run's settings."""
@@ -79,7 +80,10 @@ class Store:
         return True
 
     def cohorts(self) -> list[str]:
-        return sorted(scan(*self.files("learners")).select("cohort").unique().collect()["cohort"])
+        # Every read of a cohort table asks, and `learners` cannot change while its version holds.
+        if self._cohorts is None:
+            self._cohorts = sorted(scan(*self.files("learners")).select("cohort").unique().collect()["cohort"])
+        return list(self._cohorts)
 
     def files(self, name: str, cohorts: Iterable[str] | None = None) -> list[Path]:
         """The table's files, for all cohorts unless some are named. Refuses any that is out of date."""
