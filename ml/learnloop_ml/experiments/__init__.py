@@ -1,0 +1,1 @@
+"""Whether a change helped, and whom. One engine serves a team's experiments and outreach's own."""
