@@ -50,7 +50,9 @@ def compare(home: Path, python: Path) -> None:
     peer = json.loads(measure([python, Path(__file__).with_name("uplift_peer.py"), home]).output)
 
     ours = results.select("variant", "metric", "unadjusted_effect", "unadjusted_lower", "unadjusted_upper").rows()
-    gaps = [np.abs(np.subtract(figures, peer["intervals"][variant][metric])).max() for variant, metric, *figures in ours]
+    gaps = [
+        np.abs(np.subtract(figures, peer["intervals"][variant][metric])).max() for variant, metric, *figures in ours
+    ]
     print(f"{len(gaps)} unadjusted effects and intervals differ from tea-tasting's by at most {max(gaps):.1e}")
 
     rows = []

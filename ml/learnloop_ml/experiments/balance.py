@@ -47,7 +47,7 @@ def check_balance(rows: pl.DataFrame, planned: Mapping[str, float] | None) -> Ba
         return Balance(p_value, True, f"{split}, where the plan is {_split(names, shares)}.")
     nearest = ROUND_SHARES[np.abs(counts[:, None] / counts.sum() - ROUND_SHARES).argmin(axis=1)]
     round_p = sample_ratio_p(counts, nearest / nearest.sum())
-    if round_p >= ALARM_P and not np.ptp(nearest) == 0:
+    if round_p >= ALARM_P and np.ptp(nearest) > 0:
         return Balance(round_p, False, f"{split}. Give the planned split in experiments.shares to have it checked.")
     return Balance(p_value, True, f"{split}, which is no usual split. If it was planned, put it in experiments.shares.")
 

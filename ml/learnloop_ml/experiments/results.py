@@ -111,7 +111,11 @@ def _measure(rows: pl.DataFrame, as_of: date, settings: ExperimentsSettings, see
         for variant in sorted(variants - {CONTROL}) if CONTROL in variants else ():
             pair = known.filter(pl.col("variant").is_in([variant, CONTROL]))
             result = _contrast(pair, metric, error_rate, settings.smallest_effect, growth)
-            yield result | {"variant": variant, "metric": metric, "window_days": None if metric == "renewed" else window}
+            yield result | {
+                "variant": variant,
+                "metric": metric,
+                "window_days": None if metric == "renewed" else window,
+            }
 
 
 def _contrast(

@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData, if_supported
+from learnloop_ml.core.evidence import Evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Tables
 from learnloop_ml.experiments.adjustment import usable_covariates
 from learnloop_ml.experiments.covariates import add_covariates
@@ -50,10 +51,10 @@ def fit_uplift(observed: pl.DataFrame, settings: ExperimentsSettings, seed: int 
     if not effects:
         raise NotEnoughData(f"it needs an experiment with known outcomes for {FEWEST_HOUSEHOLDS} households an arm")
 
-    def overall(policy: str) -> Candidate:
+    def overall(policy: str) -> float:
         # Days and money can be averaged only in standard deviations.
         gains = [model.gains[policy] / spreads[key] for key, model in effects.items()]
-        return Candidate(policy, {METRIC: float(sum(gains) / len(gains))})
+        return float(sum(gains) / len(gains))
 
     validation = pl.DataFrame(
         dict(zip(KEYS, key, strict=True))
@@ -63,14 +64,17 @@ def fit_uplift(observed: pl.DataFrame, settings: ExperimentsSettings, seed: int 
         for policy, gain in model.gains.items()
     )
     wins = sum(model.lead >= CLEAR_WIN for model in effects.values())
+    lead = max(model.lead for model in effects.values())
+    evidence = Evidence(overall("uplift"), overall("everyone"), observed["learner_id"].n_unique(), lead)
     return FitResult(
         model=UpliftModel(effects),
         metric=METRIC,
         higher_is_better=True,
-        candidates=[overall(policy) for policy in (*BASELINES, "uplift")],
+        candidates=[Candidate(policy, {METRIC: overall(policy)}) for policy in (*BASELINES, "uplift")],
         # Where effects do not differ, the model has shrunk to the average, and treating everyone is the finding.
         winner="uplift" if wins else "everyone",
         baseline="everyone" if wins else None,
+        evidence=evidence if wins else None,
         parameters={"models": len(effects)},
         tables={"uplift_validation": validation},
         notes=[f"Of {len(effects)} models, {wins} clearly beat both everyone and the riskiest on held-out learners."],

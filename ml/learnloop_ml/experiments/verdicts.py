@@ -57,8 +57,8 @@ def describe(result: Mapping[str, Any]) -> str:
 
     scale, unit = (100, " points") if metric in SHARES else (1, "")
     low, effect, high = (scale * result[name] for name in ("lower", "effect", "upper"))
-    # Two digits of the interval's width are all that it supports.
-    digits = max(1 - math.floor(math.log10(high - low)), 0)
+    # Two digits of the margin are all that it supports.
+    digits = max(1 - math.floor(math.log10(high - effect)), 0)
 
     def shown(value: float) -> str:
         return f"{value:,.{digits}f}"
@@ -72,6 +72,7 @@ def describe(result: Mapping[str, Any]) -> str:
         weeks = "1 more week is" if result["weeks_needed"] == 1 else f"{result['weeks_needed']} more weeks are"
         bounds = f"so far it lies between {shown(low)} and {shown(high)}{unit}"
         return f"{opening} about {weeks} needed to tell the effect of {variant} on {subject}: {bounds}."
-    bound = f"{opening} any effect of {variant} on {subject} is smaller than {shown(max(-low, high))}{unit}"
+    largest = math.ceil(max(-low, high) * 10**digits) / 10**digits
+    bound = f"{opening} any effect of {variant} on {subject} is smaller than {shown(largest)}{unit}"
     more = " To say more would take more learners than are entering." if verdict == "cannot_tell" else ""
-    return f"{bound}, from {level}.{more}"
+    return f"{bound}, where the control has {level}.{more}"

@@ -10,6 +10,7 @@ from learnloop.settings.intake import IntakeSettings, Zone
 from learnloop.settings.operations import OperationsSettings
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.settings import Section
+from learnloop_ml.experiments.settings import ExperimentsSettings
 from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.outreach.settings import OutreachSettings
 from learnloop_ml.recommend.settings import RecommendSettings
@@ -36,6 +37,7 @@ class Settings(Section):
     churn: ChurnSettings = ChurnSettings()
     habits: HabitsSettings = HabitsSettings()
     outreach: OutreachSettings = OutreachSettings()
+    experiments: ExperimentsSettings = ExperimentsSettings()
     operations: OperationsSettings = OperationsSettings()
 
     def values(self, patterns: Collection[str], but: Collection[str] = ()) -> dict[str, Any]:

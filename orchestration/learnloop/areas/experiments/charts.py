@@ -34,6 +34,8 @@ def uplift_charts(result: FitResult) -> list[Chart]:
     unit = validation.filter(policy="everyone")["standard_error"]
     for policy, colour in {"everyone": BASELINE_COLOUR, "riskiest": COLOURS[0], "uplift": COLOURS[1]}.items():
         rows = validation.filter(policy=policy)
-        drawn.add_bar(x=(rows["gain"] / unit).to_list(), y=_names(rows), name=policy, orientation="h", marker_color=colour)
+        drawn.add_bar(
+            x=(rows["gain"] / unit).to_list(), y=_names(rows), name=policy, orientation="h", marker_color=colour
+        )
     reading = "The effect among everyone, in the riskiest half, and in the half that uplift ranks highest."
     return [Chart("Whom each variant helps", reading, drawn)]
