@@ -1,6 +1,7 @@
 """The `[intake]` settings: which files hold each table, and how to read them."""
 
 import codecs
+from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Literal, Self
@@ -8,7 +9,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from learnloop.settings.schema import TABLES, InputTable, Kind
+from learnloop.settings.schema import DISPLAY_NAME, TABLES, InputTable, Kind
 from learnloop_ml.core.settings import Section
 
 
@@ -159,7 +160,7 @@ class IntakeSettings(Reading):
     def _fits_table(cls, mapping: TableMapping, info: ValidationInfo) -> TableMapping:
         table = TABLES[str(info.field_name)]
         for name in mapping.columns:
-            if name not in table.columns:
+            if name not in table.columns and (table.name, name) != ("learners", DISPLAY_NAME):
                 [nearest] = get_close_matches(name, table.columns, 1, 0)
                 raise ValueError(f"{table.name} has no column {name}; the nearest is {nearest}")
         if mapping.measures and not table.is_activity:
@@ -168,7 +169,11 @@ class IntakeSettings(Reading):
 
     def tables(self) -> dict[str, InputTable]:
         """Every input table, a team's own included."""
-        return TABLES | {name: own.table(name) for name, own in self.own.items()}
+        tables = TABLES | {name: own.table(name) for name, own in self.own.items()}
+        if DISPLAY_NAME in self.learners.columns:
+            learners = tables["learners"]
+            tables["learners"] = replace(learners, optional=learners.optional | {DISPLAY_NAME: "text"})
+        return tables
 
     def mapping(self, table: str) -> TableMapping:
         """The table's mapping, with the general reading settings where it has none of its own."""

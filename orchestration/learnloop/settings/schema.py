@@ -17,6 +17,8 @@ SQL_TYPES: dict[Kind, str] = {
 }
 MEASURE_PREFIX = "measure_"
 ATTRIBUTE_PREFIX = "attribute_"
+DISPLAY_NAME = "display_name"
+"""A column of `learners` that exists only where the mapping names it, since many learners are children."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class InputTable:
     """Columns that are unknown until the time in another column has passed."""
     is_own: bool = False
     """A team declared it, so learnloop knows nothing of what its columns mean."""
+    keeps_bad_rows: bool = False
+    """Rows that would be rejected stay in its parts, marked `is_unreadable`."""
 
     @property
     def columns(self) -> dict[str, Kind]:

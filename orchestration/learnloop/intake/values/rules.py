@@ -12,6 +12,8 @@ from learnloop.settings.schema import SQL_TYPES, InputTable, Kind
 EARLIEST_ACTIVITY = date(2000, 1, 1)
 LATEST = date(2200, 1, 1)
 LARGEST = "1e15"
+CONSENT = "contact_allowed"
+"""An answer that cannot be read is a no. Rejecting its row would let an older yes stand."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
             rule(name, f"{name} = timestamp '{BAD_TIME}'", "is not a date or time")
         elif kind == "zone":
             rule(name, f"{name} = '{BAD_ZONE}'", "is not a zone name such as Europe/Madrid")
+        elif name == CONSENT and not table.is_own:
+            continue
         elif kind == "boolean":
             rule(name, f"{name} <> 0 and {name} <> 1", "is not true or false")
         elif kind != "text":
@@ -66,6 +70,8 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
 
 def stored(name: str, kind: Kind, table: InputTable) -> str:
     """The value as the raw table holds it. Dates such as 1970-01-01 and 9999-12-31 stand for no date."""
+    if (name, kind) == (CONSENT, "boolean"):
+        return f"({name}::double = 1)"
     if kind == "text" and not name.endswith("_id"):
         return f"replace({name}, chr(160), ' ')"
     if kind != "time" or name in table.required:

@@ -71,7 +71,11 @@ def select_good_rows(
         outputs.append(LINE)
 
     checks = rules(table, supplied, settings.intake.earliest_day, settings.timezone)
-    is_bad = " or ".join([f"{FLAW} is not null", "not __wanted", *(f"({rule.is_broken})" for rule in checks)])
+    is_unreadable = " or ".join([f"{FLAW} is not null", *(f"({rule.is_broken})" for rule in checks)])
+    is_bad = f"not __wanted or {is_unreadable}"
+    if table.keeps_bad_rows:
+        outputs.append(f"coalesce({is_unreadable}, false) as is_unreadable")
+        is_bad = f"not __wanted and {FLAW} is null"
     reason = " ".join(f"when {rule.is_broken} then {literal(rule.reason)}" for rule in checks)
     example = " ".join(f"when {rule.is_broken} then __given_{rule.column}::varchar" for rule in checks)
     return f"""

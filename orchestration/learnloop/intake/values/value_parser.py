@@ -20,7 +20,10 @@ MISSING = {"", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "none
 NO_TIME = {"0", "0.0", "0000-00-00", "0000-00-00 00:00:00", "never", "infinity"}
 YES = "true t yes y 1 1.0 1,0 on x ✓ ✔ checked wahr vrai verdadero verdadeiro vero waar ja oui sí si sì sim"
 NO = "false f no n 0 0.0 0,0 off ✗ unchecked falsch faux falso onwaar nein nee non não"
-BOOLEANS = dict.fromkeys(YES.split(), 1.0) | dict.fromkeys(NO.split(), 0.0)
+# As mail services and consent forms write them.
+CONSENTS = ["subscribed", "granted", *(f"{verb}{gap}in" for verb in ("opt", "opted") for gap in " _-")]
+REFUSALS = ["unsubscribed", "denied", *(f"{verb}{gap}out" for verb in ("opt", "opted") for gap in " _-")]
+BOOLEANS = dict.fromkeys([*YES.split(), *CONSENTS], 1.0) | dict.fromkeys([*NO.split(), *REFUSALS], 0.0)
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = MONTH_NAMES.split()
 # CST, BST and IST each name several zones.
