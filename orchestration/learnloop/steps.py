@@ -129,6 +129,8 @@ class Table:
     probabilities: Sequence[str] = ()
     is_output: bool = True
     """False keeps a working table among the features."""
+    has_csv: bool = field(default=False, kw_only=True)
+    """The output is also written as `NAME.csv`, safe to open in a spreadsheet. Its columns must be flat."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """What each column means. Those of COMMON_COLUMNS go without saying."""
 

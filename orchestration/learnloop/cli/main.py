@@ -84,11 +84,24 @@ def build_parser() -> argparse.ArgumentParser:
         "--only", action="append", default=[], choices=areas[1:], metavar="AREA", help=", ".join(areas[1:])
     )
 
-    ui = command("ui", "start Dagster, its schedules and MLflow on loopback")
+    ui = command("ui", "start Dagster, its schedules, MLflow and the pages on loopback")
     cluster = command("cluster", "start Dagster, its schedules and MLflow, with the steps on Celery workers")
     cluster.add_argument("--workers", type=int, default=2, metavar="N", help="how many on this machine (default: 2)")
     for server in (ui, cluster):
         server.add_argument("--port", type=count, metavar="PORT", help="Dagster's (default: 3000 or the next free one)")
+    serve = command("serve", "serve the report, the work list, a page per learner and the same as JSON")
+    serve.add_argument("--port", type=count, metavar="PORT", help="default: 8000 or the next free one")
+    serve.add_argument(
+        "--host", default="127.0.0.1", metavar="ADDRESS", help="any but loopback needs LEARNLOOP_SECRET to be set"
+    )
+    serve.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        dest="allowed_hosts",
+        metavar="NAME",
+        help="a name by which browsers or a proxy reach it; it needs LEARNLOOP_SECRET too",
+    )
     command("worker", "join a cluster with one more worker")
 
     extend = command("extend", "start a dbt project of your own, whose models run with learnloop's")

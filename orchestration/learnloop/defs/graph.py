@@ -17,8 +17,10 @@ from learnloop.defs.tables import step_asset
 from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
 from learnloop.home.runs import end_run
+from learnloop.home.serving import serve_tables
 from learnloop.home.status import Status
 from learnloop.report.page import write_report
+from learnloop.report.reader import currency_of, reader
 from learnloop.settings import Settings
 from learnloop.steps import Area, Fit
 
@@ -87,6 +89,7 @@ def _report(
             yield dg.MaterializeResult(metadata={"skipped": status.reason})
             return
         store, _ = workspace.open(catalogue)
+        serve_tables(store, currency_of(reader(store)))
         write_report(store, areas)
         yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(store.home.report)})
 

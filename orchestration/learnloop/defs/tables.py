@@ -15,6 +15,7 @@ from learnloop.defs.workspace import Workspace
 from learnloop.home.status import Status, read_status
 from learnloop.steps import Inputs, Result, Step, Table
 from learnloop.util.errors import UserError
+from learnloop.util.spreadsheets import mirror_as_csv
 from learnloop_ml.core.errors import NotEnoughData
 
 
@@ -37,6 +38,8 @@ def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> d
             if (fitted := read_status(store.home, fit.name)) and fitted.run_url:
                 facts[f"mlflow_run_{fit.name}"] = dg.MetadataValue.url(fitted.run_url)
         for table in step.writes:
+            if table.has_csv:
+                mirror_as_csv(store.path(table.name, is_output=True))
             skipped = {"skipped": status.absent[table.name]} if table.name in status.absent else {}
             yield from table_events(context, store, table.name, cohorts, facts | skipped, table.descriptions)
             yield dg.AssetCheckResult(asset_key=table.name, check_name="is_valid", passed=True)

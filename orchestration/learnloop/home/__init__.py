@@ -48,7 +48,9 @@ class Home:
         self.mail = self.root / "mail"
         self.outbox = self.mail / "outbox"
         self.logs = self.root / "logs"
+        self.serving = self.root / "serving"
         self.report = self.root / "report.html"
+        self.diagnostics = self.root / "diagnostics.html"
         self.default_config = self.root / "learnloop.toml"
         self._record_file = self.root / "home.json"
         self.record()

@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Iterable
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
@@ -37,9 +38,13 @@ class Erasures(BaseModel):
         return rf"sha256({literal(self.salt)} || regexp_replace({learner}, '^([0-9]+)\.0$', '\1'))"
 
     def save(self, home: Home) -> None:
-        write_text(home.root / "erasures.json", self.model_dump_json())
+        write_text(erasures_file(home), self.model_dump_json())
+
+
+def erasures_file(home: Home) -> Path:
+    return home.root / "erasures.json"
 
 
 def read_erasures(home: Home) -> Erasures:
-    path = home.root / "erasures.json"
+    path = erasures_file(home)
     return Erasures.model_validate_json(path.read_bytes()) if path.exists() else Erasures()

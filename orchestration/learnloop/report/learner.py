@@ -1,113 +1,212 @@
-"""All that is known and predicted about one learner, as text."""
+"""All that is known and predicted about one learner. `explain`, the learner's page and the API all show this."""
 
 import calendar
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import polars as pl
+from pydantic import BaseModel, ConfigDict
 
 from learnloop.report.reader import Reader
-from learnloop.util.errors import UserError
-from learnloop.util.wording import words
+from learnloop.util.wording import money, words
 
 WEEKS_SHOWN = 26
-BARS = "·▁▂▃▄▅▆█"
-PROBABILITIES = [
-    ("subscriber_risk", "p_leave_30d", "leaving within 30 days"),
-    ("subscriber_risk", "p_not_renew", "not renewing"),
-    ("trial_conversion", "p_convert", "subscribing after the trial"),
-    ("new_learner_risk", "p_churn", "no activity in the second week"),
-    ("reengagement", "p_active_7d", "activity within 7 days"),
-    ("learner_habits", "p_session_tomorrow", "a session on the next day"),
-]
+ITEMS_SHOWN = 5
+PROBABILITIES = {
+    "subscriber_risk": {"p_leave_30d": "leaving within 30 days", "p_not_renew": "not renewing"},
+    "trial_conversion": {"p_convert": "subscribing after the trial"},
+    "new_learner_risk": {"p_churn": "no activity in the second week"},
+    "reengagement": {"p_active_7d": "activity within 7 days"},
+    "learner_habits": {"p_session_tomorrow": "a session on the next day"},
+}
 
 
-class LearnerStory:
-    def __init__(self, read: Reader, learner_id: str, as_of: date) -> None:
-        self._read, self._learner_id, self._as_of = read, learner_id, as_of
-        if not self._rows("learners"):
-            raise UserError(f"No learner with the id {learner_id!r} is known as of {as_of}.")
+class Part(BaseModel):
+    """Its fields are columns of an output table, and their docstrings go into the OpenAPI description."""
 
-    def lines(self) -> list[str]:
-        lines = [f"Learner {self._learner_id}, as of {self._as_of}"]
-        for title, items in [
-            ("History", self._history()),
-            ("Type", self._type()),
-            ("Chances", self._probabilities()),
-            ("Value", self._value()),
-            ("Best time", self._best_time()),
-            ("Recommendations", self._recommendations()),
-            ("Contact", self._contact()),
-        ]:
-            lines += ["", title, *(f"  {item}" for item in items)] if items else []
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Spell(Part):
+    starts_on: date
+    paid_until: date | None
+    """The first day that is not paid for."""
+    first_plan: str
+    last_plan: str
+    status: str
+    cancel_requested_on: date | None
+
+    def __str__(self) -> str:
+        plans = " to ".join(dict.fromkeys([self.first_plan, self.last_plan]))
+        until = f"to {self.paid_until}" if self.paid_until else "with no end"
+        status = "in its grace period" if self.status == "undecided" else self.status
+        asked = f", asked to cancel on {self.cancel_requested_on}" if self.cancel_requested_on else ""
+        return f"Paid from {self.starts_on} {until} ({plans}): {status}{asked}."
+
+
+class Activity(Part):
+    active_days: int
+    last_active_on: date
+    weeks: list[int]
+    """The active days in each of the last 26 weeks, oldest first."""
+    latest_items: list[str]
+    """The titles that were launched last, newest first."""
+
+
+class Chance(Part):
+    name: str
+    """Its column in the outputs, such as `p_not_renew`."""
+    of: str
+    probability: float
+    reasons: str | None = None
+
+
+class Value(Part):
+    lifetime_value: float
+    residual_value: float
+    """The part of it that is still to come."""
+    currency: str | None
+
+    def __str__(self) -> str:
+        whole, to_come = money(self.lifetime_value, self.currency), money(self.residual_value, self.currency)
+        return f"{whole} over their lifetime, of which {to_come} is still to come."
+
+
+class BestTime(Part):
+    weekday: int
+    """1 is Monday."""
+    start_hour: int
+    timezone: str
+    probabilities: list[float]
+    """The chance of a visit in each slot of the week, from Monday 00:00 in the learner's zone."""
+
+    def __str__(self) -> str:
+        return f"{calendar.day_name[self.weekday - 1]} from {self.start_hour:02}:00, {self.timezone} time"
+
+
+class Recommendation(Part):
+    rank: int
+    content_id: str
+    title: str
+    url: str | None
+    score: float
+    reason: str
+    popularity: float
+    """Its strength among the scorers that go by what is popular, from 0 to 1."""
+    content: float
+    """The same among those that go by what the learner has opened."""
+    collaborative: float
+    """The same among those that go by similar learners."""
+
+
+class RankedRecommendation(Recommendation):
+    popularity_rank: int | None
+    """Its place among the learner's candidates by that group of scorers alone."""
+    content_rank: int | None
+    collaborative_rank: int | None
+
+
+class Attention(Part):
+    """The learner's row of the work list."""
+
+    priority: int
+    reason: str
+    due_on: date
+    risk: float | None
+    value_at_stake: float | None
+    why: str
+
+
+class Contact(Part):
+    reason: str
+    suppression: str | None
+    """Why no message is sent."""
+    local_send_at: datetime | None
+
+    def __str__(self) -> str:
+        outcome = f"not sent ({self.suppression})" if self.suppression else f"planned for {self.local_send_at}"
+        return words(f"A message for {self.reason} is {outcome}.")
+
+
+class Profile(Part):
+    learner_id: str
+    as_of: date
+    signed_up_on: date
+    trial_ends_on: date | None
+    learner_type: str | None
+    """It is inferred until the first fortnight is over."""
+    attention: Attention | None
+    spells: list[Spell]
+    activity: Activity | None
+    chances: list[Chance]
+    value: Value | None
+    best_time: BestTime | None
+    recommendations: list[RankedRecommendation]
+    contacts: list[Contact]
+
+    def history(self) -> list[str]:
+        trial = f", with a trial until {self.trial_ends_on}" if self.trial_ends_on else ""
+        lines = [f"Signed up on {self.signed_up_on}{trial}.", *map(str, self.spells)]
+        if self.activity:
+            lines.append(f"Active days: {self.activity.active_days}, the last on {self.activity.last_active_on}.")
         return lines
 
-    def _rows(self, name: str, order: str = "learner_id") -> list[dict[str, Any]]:
-        table = self._read(name)
-        return [] if table is None else table.filter(learner_id=self._learner_id).sort(order).collect().to_dicts()
 
-    def _history(self) -> list[str]:
-        learner = self._rows("learners")[0]
-        trial = f", with a trial until {learner['trial_ends_on']}" if learner["trial_ends_on"] else ""
-        lines = [f"Signed up on {learner['signed_up_on']}{trial}."]
-        for spell in self._rows("spells", "spell_number"):
-            plans = " to ".join(dict.fromkeys([spell["first_plan"], spell["last_plan"]]))
-            until = f"to {spell['paid_until']}" if spell["paid_until"] else "with no end"
-            asked = f", asked to cancel on {spell['cancel_requested_on']}" if spell["cancel_requested_on"] else ""
-            lines.append(f"Paid from {spell['starts_on']} {until} ({plans}): {spell['status']}{asked}.")
-        if days := [row["day"] for row in self._rows("active_days", "day")]:
-            weeks_ago = [(self._as_of - timedelta(1) - day).days // 7 for day in days]
-            bars = "".join(BARS[weeks_ago.count(week)] for week in reversed(range(WEEKS_SHOWN)))
-            lines += [f"Active days: {len(days)}, the last on {days[-1]}.", f"The last {WEEKS_SHOWN} weeks: {bars}"]
-        return lines
+def read_profile(read: Reader, learner_id: str, as_of: date, currency: str | None) -> Profile | None:
+    """None for a learner who is not known."""
 
-    def _type(self) -> list[str]:
-        """It is inferred until the first fortnight is over."""
-        rows = self._rows("learner_types") or self._rows("new_learner_risk")
-        return [row["learner_type"] for row in rows if row["learner_type"]]
+    def rows(name: str, order: str = "learner_id") -> list[dict[str, Any]]:
+        table = read(name)
+        return [] if table is None else table.filter(learner_id=learner_id).sort(order).collect().to_dicts()
 
-    def _probabilities(self) -> list[str]:
-        lines = []
-        for table in dict.fromkeys(table for table, *_ in PROBABILITIES):
-            for row in self._rows(table):
-                shown = [(row[column], what) for name, column, what in PROBABILITIES if name == table]
-                lines += [
-                    f"{_per_cent(probability):>4} {what}" for probability, what in shown if probability is not None
-                ]
-                lines += [f"     Why: {row['reasons']}"] if row.get("reasons") else []
-        return lines
+    def row(name: str) -> dict[str, Any]:
+        return next(iter(rows(name)), {})
 
-    def _value(self) -> list[str]:
-        return [
-            f"{row['lifetime_value']:,.0f} over their lifetime, of which {row['residual_value']:,.0f} is still to come."
-            for row in self._rows("subscriber_value")
-            if row["lifetime_value"] is not None and row["residual_value"] is not None
-        ]
-
-    def _best_time(self) -> list[str]:
-        zone = self._rows("learners")[0]["timezone"]
-        return [
-            f"{calendar.day_name[row['weekday'] - 1]} from {int(row['start_hour']):02}:00, {zone} time"
-            for row in self._rows("send_times")
-        ]
-
-    def _recommendations(self) -> list[str]:
-        if not (rows := self._rows("recommendations", "rank")) or (content := self._read("content")) is None:
-            return []
-        listed = content.filter(pl.col("content_id").is_in([row["content_id"] for row in rows]))
-        titles = dict(listed.select("content_id", title=pl.coalesce("title", "content_id")).collect().rows())
-        return [f"{row['rank']:2}. {titles[row['content_id']]}: {row['reason']}" for row in rows]
-
-    def _contact(self) -> list[str]:
-        lines = []
-        for row in self._rows("contact_plan"):
-            outcome = (
-                f"not sent ({row['suppression']})" if row["suppression"] else f"planned for {row['local_send_at']}"
-            )
-            lines.append(words(f"A message for {row['reason']} is {outcome}."))
-        return lines
+    if not (learner := row("learners")):
+        return None
+    latest = rows("interactions", "last_launched_on")[::-1][:ITEMS_SHOWN]
+    listed = rows("recommendations", "rank")
+    items = describe_items(read, [each["content_id"] for each in [*latest, *listed]])
+    days = [each["day"] for each in rows("active_days", "day")]
+    attention, value, best_time = row("worklist"), row("subscriber_value"), row("send_times")
+    has_value = value.get("lifetime_value") is not None and value.get("residual_value") is not None
+    return Profile(
+        learner_id=learner_id,
+        as_of=as_of,
+        signed_up_on=learner["signed_up_on"],
+        trial_ends_on=learner["trial_ends_on"],
+        learner_type=(row("learner_types") or row("new_learner_risk")).get("learner_type"),
+        attention=Attention(**attention) if attention else None,
+        spells=[Spell(**each) for each in rows("spells", "spell_number")],
+        activity=_activity(days, [items[each["content_id"]]["title"] for each in latest], as_of) if days else None,
+        chances=[chance for table, meanings in PROBABILITIES.items() for chance in _chances(row(table), meanings)],
+        value=Value(**value | {"currency": currency}) if has_value else None,
+        best_time=BestTime(**best_time | {"timezone": learner["timezone"]}) if best_time else None,
+        recommendations=[RankedRecommendation(**each | items[each["content_id"]]) for each in listed],
+        contacts=[Contact(**each) for each in rows("contact_plan")],
+    )
 
 
-def _per_cent(probability: float) -> str:
-    """Rounding must not make a chance look like a certainty."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+def describe_items(read: Reader, content_ids: list[str]) -> dict[str, dict[str, Any]]:
+    """Each item's `title` and `url`, by its id. The id stands in for a missing title."""
+    items = {content_id: {"title": content_id, "url": None} for content_id in content_ids}
+    if (content := read("content")) is not None:
+        known = content.filter(pl.col("content_id").is_in(content_ids)).select("content_id", "title", "url")
+        for content_id, title, url in known.collect().iter_rows():
+            items[content_id] = {"title": title or content_id, "url": url}
+    return items
+
+
+def _activity(days: list[date], latest_items: list[str], as_of: date) -> Activity:
+    weeks_ago = [(as_of - timedelta(1) - day).days // 7 for day in days]
+    weeks = [weeks_ago.count(week) for week in reversed(range(WEEKS_SHOWN))]
+    return Activity(active_days=len(days), last_active_on=days[-1], weeks=weeks, latest_items=latest_items)
+
+
+def _chances(row: dict[str, Any], meanings: dict[str, str]) -> list[Chance]:
+    """A table's reasons follow the last of its chances."""
+    known = {name: meaning for name, meaning in meanings.items() if row.get(name) is not None}
+    chances = [Chance(name=name, of=meaning, probability=row[name]) for name, meaning in known.items()]
+    if chances:
+        chances[-1].reasons = row.get("reasons")
+    return chances

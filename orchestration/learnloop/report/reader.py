@@ -20,3 +20,12 @@ def reader(store: Store) -> Reader:
         return scan(*files) if files else None
 
     return read
+
+
+def currency_of(read: Reader) -> str | None:
+    """That of every amount, where the input or the settings name one."""
+    movements = read("mrr_movements")
+    if movements is None or "currency" not in movements.collect_schema():
+        return None
+    currency: str | None = movements.select(pl.col("currency").max()).collect().item()
+    return currency

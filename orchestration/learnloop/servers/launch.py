@@ -1,4 +1,4 @@
-"""Dagster with its daemon, MLflow and workers, for one home."""
+"""Dagster with its daemon, MLflow, the pages and workers, for one home."""
 
 import os
 import shutil
@@ -13,6 +13,8 @@ from learnloop.registry.address import LOOPBACK, ON_CLUSTER, mlflow_port, store_
 from learnloop.servers.processes import Processes, is_free
 from learnloop.settings import Settings
 from learnloop.util.errors import UserError
+from learnloop.web.access import read_access
+from learnloop.web.server import serving_in_background
 
 WORKER = "learnloop.servers.celery"
 
@@ -54,6 +56,7 @@ def serve(home: Home, settings: Settings, port: int | None, workers: int | None 
         if not is_free(host, port):
             raise UserError(f"Dagster cannot listen on {host}:{port}, so name another --port.")
 
+        pages = stack.enter_context(serving_in_background(home, read_access(LOOPBACK)))
         print("Starting Dagster and MLflow", flush=True)
         folder = _prepare(home, settings, on_cluster)
         variables = environment(home, on_cluster) | {"DAGSTER_HOME": folder}
@@ -76,7 +79,8 @@ def serve(home: Home, settings: Settings, port: int | None, workers: int | None 
             processes.start(name, WORKER)
         for served in (port, tracking_port):
             processes.wait_until_serving(host, served)
-        print(f"Dagster  http://{host}:{port}\nMLflow   http://{host}:{tracking_port}\nCtrl-C stops both.", flush=True)
+        print(f"Dagster  http://{host}:{port}\nMLflow   http://{host}:{tracking_port}")
+        print(f"Pages    {pages}\nCtrl-C stops them all.", flush=True)
         processes.watch(dict.fromkeys(names, WORKER))
 
 

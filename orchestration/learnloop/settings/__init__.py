@@ -8,6 +8,7 @@ from typing import Any, Self
 from learnloop.settings.features import FeatureSettings
 from learnloop.settings.intake import IntakeSettings, Zone
 from learnloop.settings.operations import OperationsSettings
+from learnloop.settings.worklist import WorklistSettings
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.settings import Section
 from learnloop_ml.experiments.settings import ExperimentsSettings
@@ -36,6 +37,7 @@ class Settings(Section):
     segments: SegmentsSettings = SegmentsSettings()
     churn: ChurnSettings = ChurnSettings()
     habits: HabitsSettings = HabitsSettings()
+    worklist: WorklistSettings = WorklistSettings()
     outreach: OutreachSettings = OutreachSettings()
     experiments: ExperimentsSettings = ExperimentsSettings()
     operations: OperationsSettings = OperationsSettings()
