@@ -12,7 +12,7 @@ from learnloop_ml.experiments.comparison import Difference
 from learnloop_ml.experiments.timeline import day_numbers
 
 WEEKS_AHEAD = np.arange(1, 53)
-INFLOW_DAYS = 14
+INFLOW_DAYS = 7
 SUBJECTS = {
     "active": "the share who are active within {window_days} days",
     "active_days": "active days per learner within {window_days} days",
