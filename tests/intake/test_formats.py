@@ -10,6 +10,7 @@ import pytest
 import xlsxwriter
 
 from learnloop.intake.formats import text_files
+from learnloop.intake.sources.discovery import File
 from learnloop.util.errors import UserError
 
 HEADER = ["learner_id", "content_id", "launched_at", "duration_seconds", "completed", "clicks"]
@@ -87,6 +88,7 @@ SAVED = {
         ),
     ),
     "JSON lines": ("launches.jsonl", "\n\n".join(json.dumps(row, default=str) for row in FRAME.to_dicts())),
+    "UTF-16 without a mark": ("launches.csv", CLEAN.encode("utf-16-le")),
     "workbook": ("launches.xlsx", workbook(Notes=[["Read me"]], Data=[["Launches"], [], HEADER, *ROWS])),
 }
 
@@ -130,6 +132,49 @@ def test_another_encoding_is_read_when_it_is_named(site, encoding, title):
     files = {"launches.csv": CLEAN, "content.csv": content}
     site.load(files, f'[intake.content]\nencoding = "{encoding}"')
     assert set(site.raw("content")["title"]) == {title}
+
+
+WESTERN = ["£9.99", "Fête", "naïve", "Größe", "Lição 2", "“Hi” – there…", "¥500", "Perché è così"]
+OTHERS = {
+    "cp1251": ["Введение в химию", "Дроби и проценты"],
+    "cp1250": ["Działania na ułamkach", "Sčítání zlomků"],
+    "cp932": ["分数の練習", "①算数のドリル"],
+    "cp949": ["분수 연습"],
+    "cp1253": ["Μαθηματικά"],
+}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [("cp1252", title) for title in WESTERN] + [(name, title) for name in OTHERS for title in OTHERS[name]],
+)
+def test_one_title_reveals_the_encoding(tmp_path, encoding, title):
+    rows = ["content_id,title", *(f"{number},Lesson {number}" for number in range(50)), f"last,{title}", ""]
+    (tmp_path / "content.csv").write_bytes("\n".join(rows).encode(encoding))
+    text = text_files.scan_text(File(tmp_path / "content.csv", "content.csv"), None)
+    assert text.described == f"{encoding} (a guess, which intake.encoding overrides)"
+
+
+RECORDS = [{"learner_id": "é", "started_at": "2024-01-01"}, {"learner_id": 7, "started_at": "2024-01-02"}]
+PAGES = [json.dumps({"statements": [record], "more": ""}) for record in RECORDS]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("sessions.json", json.dumps(RECORDS, indent=2).encode("utf-8-sig")),
+        ("sessions.json", json.dumps([RECORDS], ensure_ascii=False).encode("utf-16")),
+        ("sessions.json", "\n".join(json.dumps(record, indent=1) for record in RECORDS)),
+        ("sessions.json", json.dumps({"more": "", "version": 1, "statements": RECORDS})),
+        ("sessions.json", json.dumps({"statements": [record | {"pad": "x" * 700_000} for record in RECORDS]})),
+        ("sessions.json", f"[{','.join(PAGES)}]"),
+        ("sessions.jsonl", "\n".join(PAGES)),
+        ("sessions.json.gz", gzip.compress("\n".join(map(json.dumps, RECORDS)).encode())),
+    ],
+    ids=["array", "nested", "one after another", "page", "long page", "array of pages", "a page a line", "lines"],
+)
+def test_json_in_any_shape_gives_its_records(site, name, content):
+    assert site.load({name: content}).rows("sessions", "learner_id") == ["7", "é"]
 
 
 def test_float_ids_from_a_frame_with_gaps_are_whole(site):
@@ -190,6 +235,14 @@ TOP = "learner_id,started_at,note\n"
         ("sessions.csv", lambda: TOP + "a,2024-01-01," + "x" * 9_000_000, "more than 1 MB"),
         ("sessions.csv", lambda: TOP + "a,2024-01-01,x\n" * 300 + "x" * 9_000_000, "more than 1 MB"),
         ("sessions.csv", lambda: ",".join(f"c{n}" for n in range(2001)), "2,001 columns"),
+        ("sessions.csv", lambda: TOP + "a,2024-01-01,x\n" * 500 + "a,b," + "x" * 3_000_000 + "\n", "more than 1 MB"),
+        ("sessions.jsonl", lambda: "{}\n" * 500 + json.dumps({"a": "x" * 3_000_000}), "more than 1 MB"),
+        ("sessions.json", lambda: json.dumps([{"a": "x" * 3_000_000}]), "more than 1 MB"),
+        ("sessions.json.gz", lambda: gzip.compress(b'{"a": "' + b"x" * 40_000_000, 1), "more than 32 MB"),
+        ("sessions.json", '[{"learner_id": 1}, {"lea', "damaged or cut short"),
+        ("sessions.csv", lambda: TOP + ("a,2024-01-01" + "," * 100_000 + "\n") * 3, "100,002 columns"),
+        ("sessions.csv.gz", lambda: gzip.compress(TOP.encode() + b"a\n" * 2_000_000), "100,000 rows with one field"),
+        ("sessions.csv", lambda: TOP.strip() + ",x" * 1900 + "\n" * 900_000, "nearly empty lines"),
         ("sessions/" + "a/" * 8 + "x.csv", TOP, "more than 8 folders deep"),
         ("sessions.xlsx", sheet_with_a_far_cell, "more than 50,000,000 cells"),
         ("sessions.xlsx", lambda: workbook(May=[HEADER], June=[HEADER]), "intake.sessions.sheet"),

@@ -20,17 +20,9 @@ from learnloop.intake.formats.source import (
     empty_source,
     refuse_wide,
     text_bytes,
-    text_columns,
     usual_width,
 )
-from learnloop.intake.formats.text_files import (
-    BLOCK_BYTES,
-    MAX_LINE_BYTES,
-    detect_encoding,
-    open_bytes,
-    read_fields,
-    too_long,
-)
+from learnloop.intake.formats.text_files import BLOCK_BYTES, open_bytes, read_fields, scan_text
 from learnloop.intake.headers import HEADER_ROWS, find_header, header_fit
 from learnloop.intake.sources.discovery import File
 from learnloop.settings.intake import Reading
@@ -39,24 +31,32 @@ from learnloop.util.errors import UserError
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 TOO_MANY_FIELDS = "it has more fields than the header"
 CUT_SHORT = "it is the last line and has too few fields"
+MAX_LONE_FIELDS = 100_000
+"""Rows with one field under a wider header. A few are notes and footers; this many are not a table."""
+MAX_CELLS_PER_MB = 20_000_000
+"""Short rows are filled up to the header's width, so a small file could ask for any amount of memory."""
 
 
 def open_delimited(file: File, reading: Reading, expected: Collection[str]) -> Source:
-    encoding = reading.encoding or detect_encoding(file)
+    text = scan_text(file, reading.encoding)
+    encoding = text.encoding
     with open_bytes(file) as stream:
         head = stream.read(BLOCK_BYTES).decode(encoding, "replace").lstrip("\ufeff")
     lines = list(islice(StringIO(head, newline=""), 2 * HEADER_ROWS))
     if not any(line.strip() for line in lines):
         return empty_source(file.name)
-    if max(map(len, lines)) > MAX_LINE_BYTES:
-        raise too_long(file)
     separator = reading.separator or _separator(lines, expected)
     csv.field_size_limit(2 * BLOCK_BYTES)
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    refuse_wide(file.name, max(map(len, rows)))
     position = find_header(rows, expected)
-    refuse_wide(file.name, len(rows[position]))
     headers = [cell.strip() for cell in rows[position]]
     width = max(len(headers), usual_width(rows[position + 1 :]))
+    if text.densest_lines * width > MAX_CELLS_PER_MB:
+        raise UserError(
+            f"{file.name} has {width:,} columns and {text.densest_lines:,} nearly empty lines within one MB, and the "
+            f"limit is {MAX_CELLS_PER_MB:,} such cells."
+        )
     while headers and not headers[-1]:
         headers.pop()
 
@@ -76,7 +76,8 @@ def open_delimited(file: File, reading: Reading, expected: Collection[str]) -> S
                 kept = [_unquoted(column[start:]) for column in columns[: len(headers)]]
                 yield Chunk(kept, numbers[start:], flaws[start:])
 
-    read_as = f"{encoding} text with {SEPARATORS.get(separator, repr(separator))} and the header in row {position + 1}"
+    separators = SEPARATORS.get(separator, repr(separator))
+    read_as = f"{text.described} text with {separators} and the header in row {position + 1}"
     return Source(file.name, read_as, headers, [pa.string()] * len(headers), chunks, separator)
 
 
@@ -92,24 +93,35 @@ def _records(
     file: File, encoding: str, separator: str, width: int, named: int, header: int
 ) -> Iterator[tuple[Sequence[pa.Array], np.ndarray, pa.Array]]:
     """Columns, record numbers and flaws, with rows of another width fitted in at their places."""
-    uneven: deque[tuple[int, list[str]]] = deque()
-    short_rows = 0
+    uneven: deque[tuple[int, str]] = deque()
+    short_rows, lone_fields = 0, 0
 
     def hold(row: pa.csv.InvalidRow) -> str:
-        nonlocal short_rows
-        fields = next(csv.reader(StringIO(row.text, newline=""), delimiter=separator, skipinitialspace=True), [])
-        short_rows += row.number > header and len(fields) < named and bool(row.text.strip())
-        uneven.append((row.number, fields))
+        nonlocal short_rows, lone_fields
+        _, count, number, text = row
+        lone_fields += count == 1 < named
+        if lone_fields > MAX_LONE_FIELDS:
+            return "error"
+        if count < named and number > header and not text.isspace():
+            short_rows += 1
+        uneven.append((number, text))
         return "skip"
 
-    def fitted(rows: list[list[str]]) -> tuple[list[pa.Array], list[str | None]]:
-        return text_columns(rows, width), [TOO_MANY_FIELDS if "".join(row[width:]).strip() else None for row in rows]
+    def batches() -> Iterator[pa.RecordBatch]:
+        dialect = {"delimiter": separator, "newlines_in_values": True, "invalid_row_handler": hold}
+        try:
+            yield from read_fields(file, encoding, width, **dialect)
+        except UserError:
+            if lone_fields <= MAX_LONE_FIELDS:
+                raise
+            raise UserError(
+                f"{file.name} has more than {MAX_LONE_FIELDS:,} rows with one field where its header has {named}, "
+                "which is the limit; it may mix two separators."
+            ) from None
 
     done = 0
-    for batch in read_fields(
-        file, encoding, width, delimiter=separator, newlines_in_values=True, invalid_row_handler=hold
-    ):
-        held: list[tuple[int, list[str]]] = []
+    for batch in batches():
+        held: list[tuple[int, str]] = []
         while uneven and uneven[0][0] <= done + len(batch) + len(held):
             held.append(uneven.popleft())
         count = len(batch) + len(held)
@@ -117,17 +129,35 @@ def _records(
         done += count
         columns, flaws = batch.columns, pa.nulls(len(batch), pa.string())
         if held:
-            more, more_flaws = fitted([fields for _, fields in held])
+            more, more_flaws = _fitted([text for _, text in held], separator, width)
             order = np.argsort(np.isin(records, [number for number, _ in held]), kind="stable").argsort()
             columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, more, strict=True)]
             flaws = pa.concat_arrays([flaws, pa.array(more_flaws, pa.string())]).take(order)
         yield columns, records, flaws
-    if rows := [fields for _, fields in uneven]:
-        columns, last_flaws = fitted(rows)
+    if rows := [text for _, text in uneven]:
+        columns, last_flaws = _fitted(rows, separator, width)
+        last = _fields(rows[-1], separator)
         # Some programs leave out empty fields at the end of a row. A lone short last line is a footer or a cut.
-        if short_rows == 1 and len(rows[-1]) < named and "".join(rows[-1]).strip():
+        if short_rows == 1 and len(last) < named and "".join(last).strip():
             last_flaws[-1] = CUT_SHORT
         yield columns, np.arange(done + 1, done + len(rows) + 1), pa.array(last_flaws, pa.string())
+
+
+def _fields(text: str, separator: str) -> list[str]:
+    if '"' not in text:
+        return text.split(separator)
+    return next(csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), [])
+
+
+def _fitted(texts: Sequence[str], separator: str, width: int) -> tuple[list[pa.Array], list[str | None]]:
+    """Rows of other widths as `width` columns, and each row's flaw."""
+    rows = pa.array((_fields(text, separator) for text in texts), pa.list_(pa.string()), size=len(texts))
+    columns = [pc.list_slice(rows, at, at + 1, return_fixed_size_list=True).flatten() for at in range(width)]
+    flaws: list[str | None] = [None] * len(texts)
+    for row in np.flatnonzero(pc.list_value_length(rows).to_numpy() > width):
+        if "".join(_fields(texts[row], separator)[width:]).strip():
+            flaws[row] = TOO_MANY_FIELDS
+    return columns, flaws
 
 
 def _unquoted(column: pa.Array) -> pa.Array:

@@ -11,12 +11,12 @@ from learnloop.util.errors import UserError
 MAX_DEPTH = 8
 FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".csv.gz", ".tsv.gz"], "delimited"),
-    **dict.fromkeys([".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz"], "json"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json", ".json.gz", ".jsonl.gz", ".ndjson.gz"], "json"),
     ".parquet": "parquet",
     ".xlsx": "workbook",
 }
 # Passing over one of these would lose a table without a word.
-OTHER_DATA = (".json", ".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".zip", ".gz", ".bz2", ".xz", ".zst", ".avro")
+OTHER_DATA = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".zip", ".gz", ".bz2", ".xz", ".zst", ".avro")
 
 
 @dataclass(frozen=True)

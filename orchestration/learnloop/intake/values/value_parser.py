@@ -48,8 +48,13 @@ DIGITS = {
     for mark, other in [(".", ","), (",", r"\.")]
 }
 AMOUNT = r"(\d+(?:[.,]\d+)?)"
+# Each pattern's groups count the last so many of these units. A year is taken as 365 days and a month as 30.
+UNIT_SECONDS = (365 * 86400, 30 * 86400, 7 * 86400, 86400, 3600, 60, 1)
 DURATIONS = [
-    re.compile(rf"p(?:0y)?(?:0m)?(?:{AMOUNT}d)?(?:t(?:{AMOUNT}h)?(?:{AMOUNT}m)?(?:{AMOUNT}s)?)?"),
+    re.compile(
+        rf"p(?:{AMOUNT}y)?(?:{AMOUNT}m)?(?:{AMOUNT}w)?(?:{AMOUNT}d)?(?:t(?:{AMOUNT}h)?(?:{AMOUNT}m)?(?:{AMOUNT}s)?)?"
+    ),
+    re.compile(rf"p0000-00-(\d\d)t(\d\d):(\d\d):{AMOUNT}"),
     re.compile(rf"(?:(\d+) days?,? )?(\d+):([0-5]\d):{AMOUNT}"),
     re.compile(
         r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+(?:\.\d\d?)?) ?h(?:ours?|rs?)? ?)?(?:(\d+(?:\.\d\d?)?) ?m(?:in(?:ute)?s?)? ?)?"
@@ -130,7 +135,8 @@ class ValueParser:
         for pattern in DURATIONS:
             if (match := pattern.fullmatch(_simple(text))) and any(match.groups()):
                 amounts = (float(amount.replace(",", ".")) for amount in match.groups("0"))
-                return sum(amount * unit for amount, unit in zip(amounts, (86400, 3600, 60, 1), strict=True))
+                units = UNIT_SECONDS[-pattern.groups :]
+                return sum(amount * unit for amount, unit in zip(amounts, units, strict=True))
         return self.number(text, column)
 
     def boolean(self, text: str, column: str = "") -> float | None:
