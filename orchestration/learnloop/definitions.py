@@ -1,6 +1,7 @@
 """The code location that Dagster's web server and daemon load, for the home in LEARNLOOP_HOME."""
 
 import os
+from collections.abc import Sequence
 
 import dagster as dg
 
@@ -22,5 +23,8 @@ def definitions() -> dg.Definitions:
         executor = cluster_executor(home.settings())
     # The instance keeps every event already, and prunes them. A server's log file would grow for as long as it runs.
     loggers = {"console": dg.colored_console_logger.configured({"log_level": "WARNING"})}
-    assets = dg.Definitions(graph.assets, resources={"workspace": Workspace()}, executor=executor, loggers=loggers)
-    return dg.Definitions.merge(assets, automation(home, graph))
+
+    def define(assets: Sequence[dg.AssetsDefinition]) -> dg.Definitions:
+        return dg.Definitions(assets, resources={"workspace": Workspace()}, executor=executor, loggers=loggers)
+
+    return dg.Definitions.merge(define(graph.assets), automation(home, graph, define))

@@ -107,6 +107,10 @@ def build_parser() -> argparse.ArgumentParser:
     extend = command("extend", "start a dbt project of your own, whose models run with learnloop's")
     extend.add_argument("folder", type=Path, metavar="FOLDER", help="where to write it")
 
+    status = command("status", "say how old the results are and what is wrong; exits with 1 if anything is")
+    status.add_argument("--alert", action="store_true", help="also send the alerts that are due")
+    status.add_argument("--test-alert", action="store_true", help="only send a test to LEARNLOOP_ALERT_URLS")
+
     command("send", "send the e-mails that are due")
     explain = command("explain", "show one learner's history, type, risks, best time and recommendations")
     explain.add_argument("learner", metavar="LEARNER", help="a learner id")

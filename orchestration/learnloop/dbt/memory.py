@@ -1,14 +1,12 @@
 """How much a feature build may hold before it spills to disk."""
 
-import os
-
 from learnloop.settings import Settings
+from learnloop.util.database import available_gb
 
 
 def memory_gb(settings: Settings) -> float:
     """A limit near what a build needs makes DuckDB partition its joins, which is slower and saves no memory."""
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
-    return settings.operations.memory_gb or round(machine / 2, 2)
+    return settings.operations.memory_gb or round(available_gb() / 2, 2)
 
 
 def with_shared_memory(settings: Settings) -> Settings:

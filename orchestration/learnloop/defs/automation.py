@@ -1,29 +1,46 @@
 """The jobs, schedules and sensors that keep a home up to date while its server runs."""
 
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 from filelock import Timeout
 
-from learnloop.defs.graph import REPORT, Graph
-from learnloop.defs.partitions import COHORT, PARTITION_TAGS, listed_cohorts, range_tags, sync_cohorts
-from learnloop.defs.recovery import UNFINISHED, close_killed_commands, remaining_assets
-from learnloop.defs.workspace import ROUTE, WHOLE_RUN, Workspace
+from learnloop.defs.graph import Graph
+from learnloop.defs.partitions import COHORT, listed_cohorts, range_tags, sync_cohorts
+from learnloop.defs.recovery import FINDS_COHORTS, UNFINISHED, close_killed_commands, follow_up
+from learnloop.defs.workspace import ROUTE, WHOLE_RUN
 from learnloop.home import Home
+from learnloop.home.runs import end_run
 from learnloop.intake.sources.listing import listing, listing_file
+from learnloop.monitoring.alerts import send_alerts
+from learnloop.report.keeping import post_notice
 
 # An export that is still being written must not be read.
 QUIET_SECONDS = 60
 
 
-def automation(home: Home, graph: Graph) -> dg.Definitions:
-    def whole_job(name: str, description: str, retrain: bool) -> Any:
-        return dg.define_asset_job(name, description=description, config=_config(retrain), run_tags=WHOLE_RUN)
+def automation(
+    home: Home, graph: Graph, define: Callable[[Sequence[dg.AssetsDefinition]], dg.Definitions]
+) -> dg.Definitions:
+    """`define` gives assets their resources, executor and loggers."""
+    # A job is backfilled in as many runs as its assets ask for, and each would read the input. So these jobs have
+    # copies of the assets that ask for one.
+    one_run = dg.BackfillPolicy.single_run()
+    assets = [each.with_attributes(backfill_policy=one_run) if each.partitions_def else each for each in graph.assets]
 
-    daily = whole_job("daily", "Refresh the features, and score with the champions.", retrain=False)
-    weekly = whole_job("weekly", "Refresh the features, train a challenger to each model, and score.", retrain=True)
+    def whole_job(name: str, description: str, retrain: bool) -> Any:
+        # A backfill passes on a job's `tags`, and not its `run_tags`.
+        return dg.define_asset_job(name, description=description, config=_config(retrain), tags=WHOLE_RUN)
+
+    whole_jobs = [
+        whole_job("daily", "Refresh the features, and score with the champions.", retrain=False),
+        whole_job("weekly", "Refresh the features, train a challenger to each model, and score.", retrain=True),
+    ]
+    whole = dg.Definitions.merge(define(assets), dg.Definitions(jobs=whole_jobs))
+    daily, weekly = whole.resolve_job_def("daily"), whole.resolve_job_def("weekly")
     cohorts = dg.define_asset_job("cohorts", [graph.cohorts], description="Build feature tables for some cohorts.")
     finish = dg.define_asset_job("finish", description="What can still be made after a failure, then the report.")
     settings = home.settings()
@@ -36,7 +53,7 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         # A job's own configuration reaches only the runs of a single partition.
         if known := instance.get_dynamic_partitions(COHORT):
             return dg.RunRequest(run_key, _config(retrain), tags=range_tags(known))
-        return dg.RunRequest(run_key, asset_selection=sorted(graph.first))
+        return dg.RunRequest(run_key, tags=FINDS_COHORTS, asset_selection=sorted(graph.first))
 
     def schedule(job: Any, cron: str) -> dg.ScheduleDefinition:
         return dg.ScheduleDefinition(
@@ -57,11 +74,14 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         if found := listed_cohorts(home):
             sync_cohorts(context.instance, found)
         digest, changed_at = listing(data, home, graph.catalogue.version)
-        if listing_file(home).exists() and listing_file(home).read_text() == digest:
+        last_read = listing_file(home)
+        if last_read.exists() and last_read.read_text(errors="replace") == digest:
             return dg.SkipReason("Neither the files nor the code have changed since the last run.")
         if abs(time.time() - changed_at) < QUIET_SECONDS:
             return dg.SkipReason("The files are still changing.")
-        return whole_run(context.instance, retrain=False, run_key=digest)
+        # Dagster starts one run for a key, and the files return to an earlier state when a bad one is deleted.
+        last_read_at = last_read.stat().st_mtime_ns if last_read.exists() else 0
+        return whole_run(context.instance, retrain=False, run_key=f"{digest}-{last_read_at}")
 
     @dg.sensor(job=finish, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
     def finish_runs(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
@@ -75,20 +95,25 @@ def automation(home: Home, graph: Graph) -> dg.Definitions:
         if run.tags.get("dagster/will_retry") == "true":
             return dg.SkipReason("The last run is about to be retried.")
         context.update_cursor(run.run_id)
-        config = dict[str, Any](run.run_config).get("resources", {}).get("workspace", {}).get("config", {})
-        workspace = Workspace(root=str(home.root), overrides=config.get("overrides", []))
-        remaining = remaining_assets(instance, run.run_id, graph, workspace) if run.is_failure else set()
-        steps = sorted(instance.get_run_step_stats(run.run_id), key=lambda step: step.end_time or 0)
-        if (run.job_name == finish.name and not steps) or (not remaining and steps and steps[-1].step_key == "report"):
-            return dg.SkipReason("The last run ended with the report, or could not start.")
-        tags = {key: run.tags[key] for key in (*PARTITION_TAGS, *WHOLE_RUN) if key in run.tags} if remaining else {}
-        return dg.RunRequest(run.run_id, run.run_config, tags, asset_selection=sorted({*remaining, REPORT}))
+        if request := follow_up(instance, run, graph, home):
+            return request
+        end_run(home)
+        return dg.SkipReason("The last run ended with the report, or could not start.")
+
+    @dg.sensor(minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
+    def alerts() -> dg.SkipReason:
+        """Tells the operator of a failed, stopped or overdue run and of recovery, and dates the report's notice."""
+        warnings = send_alerts(home)
+        post_notice(home)
+        if warnings:
+            raise dg.Failure(" ".join(warnings))
+        return dg.SkipReason("There is nothing more to tell.")
 
     operations = settings.operations
     return dg.Definitions(
         jobs=[daily, weekly, cohorts, finish],
         schedules=[schedule(daily, operations.daily_schedule), schedule(weekly, operations.weekly_schedule)],
-        sensors=[new_cohorts, finish_runs],
+        sensors=[new_cohorts, finish_runs, alerts],
     )
 
 
@@ -98,7 +123,7 @@ def _config(retrain: bool) -> dict[str, Any]:
 
 def _is_busy(instance: dg.DagsterInstance, home: Home) -> bool:
     with suppress(Timeout), home.lock("run").acquire(timeout=0):
-        close_killed_commands(instance)
+        close_killed_commands(instance, home)
         runs = instance.get_runs_count(dg.RunsFilter(statuses=[*UNFINISHED, dg.DagsterRunStatus.QUEUED]))
         return bool(runs) or any(backfill.status.value == "REQUESTED" for backfill in instance.get_backfills(limit=10))
     return True

@@ -11,7 +11,7 @@ from learnloop.dbt.memory import with_shared_memory
 from learnloop.dbt.project import area_of
 from learnloop.dbt.refresh import refresh_features
 from learnloop.defs.catalogue import Catalogue
-from learnloop.defs.events import schema_metadata, table_events, tracked
+from learnloop.defs.events import schema_metadata, skipped_check, table_events, tracked
 from learnloop.defs.partitions import COHORTS, PARTITION_TAGS, cohorts_to_build, sync_cohorts
 from learnloop.defs.workspace import Workspace, is_whole_run
 from learnloop.home.status import Status
@@ -98,7 +98,7 @@ def _layer(
             elif (needs := project.meta(model).get("output_needs")) and not store.files(model):
                 facts["skipped"] = status.absent[model] = f"it needs {needs}"
             yield from table_events(context, store, model, cohorts, facts, project.descriptions(model))
-        yield from _checks(context, build)
+        yield from _checks(context, build, status.absent)
         if build.failure:
             raise build.failure
 
@@ -116,13 +116,17 @@ def _layer(
     return layer
 
 
-def _checks(context: dg.AssetExecutionContext, build: Build) -> Iterator[dg.AssetCheckResult]:
+def _checks(
+    context: dg.AssetExecutionContext, build: Build, absent: Mapping[str, str]
+) -> Iterator[dg.AssetCheckResult]:
     tests = {test.name: test for test in build.tests}
     for spec in context.assets_def.check_specs:
         model = spec.asset_key.path[-1]
         if spec.key not in context.selected_asset_check_keys:
             continue
-        if test := tests.get(spec.name):
+        if model in absent:
+            yield skipped_check(spec.asset_key, spec.name, absent[model])
+        elif test := tests.get(spec.name):
             yield dg.AssetCheckResult(
                 asset_key=spec.asset_key,
                 check_name=spec.name,

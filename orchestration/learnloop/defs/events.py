@@ -12,9 +12,8 @@ import pyarrow.parquet as pq
 from learnloop.defs.catalogue import Catalogue
 from learnloop.defs.interrupts import interruptible
 from learnloop.defs.workspace import Workspace
-from learnloop.home.status import Status, recording
+from learnloop.home.status import Status, recording, safe_message
 from learnloop.home.store import Store
-from learnloop.util.errors import UserError
 from learnloop.util.frames import scan
 
 
@@ -28,7 +27,7 @@ def tracked(
 ) -> Iterator[Any]:
     """Do a step's work, save its status, and pass on its events.
 
-    An error's message may quote a learner, and Dagster's log is never erased. So only the status gets the message.
+    Dagster's log is never erased, so only the status gets a message that may quote a learner.
     """
     home, events, failure = workspace.home(), [], None
     try:
@@ -39,12 +38,9 @@ def tracked(
             finally:
                 workspace.locate(catalogue, status)
     except (Exception, pl.exceptions.PanicException) as error:
-        # Intake's refusals quote the files; the others name only tables, tests and settings.
-        is_safe = isinstance(error, OSError) or (isinstance(error, UserError) and area != "intake")
-        reason = str(error) if is_safe else f"{type(error).__name__}. Its message is in the report and the status file."
         frames = dg.MetadataValue.md(f"```\n{''.join(traceback.format_tb(error.__traceback__))}```")
         facts = {"status": dg.MetadataValue.path(home.status / f"{name}.json"), "traceback": frames}
-        failure = dg.Failure(reason, metadata=facts, allow_retries=False)
+        failure = dg.Failure(safe_message(error), metadata=facts, allow_retries=False)
     yield from events
     if failure:
         raise failure
@@ -67,6 +63,11 @@ def warning_check(key: dg.AssetKey | str, name: str, warnings: Sequence[str]) ->
         severity=dg.AssetCheckSeverity.WARN,
         description=" ".join(warnings) or None,
     )
+
+
+def skipped_check(key: dg.AssetKey | str, name: str, reason: str) -> dg.AssetCheckResult:
+    """Dagster has no state for an asset that the data cannot support. A warning keeps it from looking built."""
+    return warning_check(key, name, [f"Skipped: {reason.rstrip('.')}."])
 
 
 def table_events(

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from learnloop.defs.catalogue import Catalogue
-from learnloop.defs.events import numbers, tracked, warning_check
+from learnloop.defs.events import numbers, skipped_check, tracked, warning_check
 from learnloop.defs.workspace import Workspace
 from learnloop.home.status import Status
 from learnloop.registry.training import Trainer
@@ -28,7 +28,10 @@ def fit_asset(fit: Fit, catalogue: Catalogue) -> dg.AssetsDefinition:
         else:
             facts["skipped"] = status.reason
         yield dg.MaterializeResult(metadata=facts, data_version=dg.DataVersion(store.versions.data(fit.name)))
-        yield warning_check(fit.name, "beats_baseline", status.warnings)
+        if status.state == "skipped":
+            yield skipped_check(fit.name, "beats_baseline", status.reason)
+        else:
+            yield warning_check(fit.name, "beats_baseline", status.warnings)
 
     @dg.asset(
         name=fit.name,

@@ -19,6 +19,7 @@ from learnloop.home import Home
 from learnloop.home.runs import end_run
 from learnloop.home.serving import serve_tables
 from learnloop.home.status import Status
+from learnloop.report.keeping import post_notice, replace_if_as_complete
 from learnloop.report.page import write_report
 from learnloop.report.reader import currency_of, reader
 from learnloop.settings import Settings
@@ -83,15 +84,18 @@ def _report(
     last = sorted({key for asset in others for key in asset.keys} - read)
 
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
-        end_run(workspace.home())
-        if workspace.locate(catalogue, status).as_of is None:
-            status.state, status.reason = "skipped", "no input has been read yet"
-            yield dg.MaterializeResult(metadata={"skipped": status.reason})
-            return
-        store, _ = workspace.open(catalogue)
-        serve_tables(store, currency_of(reader(store)))
-        write_report(store, areas)
-        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(store.home.report)})
+        home = workspace.home()
+        run = end_run(home, step_in_hand=status.name).last
+        if workspace.locate(catalogue, status).as_of is None or (run and not run.as_of and home.report.exists()):
+            status.state, status.reason = "skipped", "no new input has been read"
+        else:
+            store, _ = workspace.open(catalogue)
+            serve_tables(store, currency_of(reader(store)))
+            if not replace_if_as_complete(store, lambda: write_report(store, areas)):
+                status.state, status.reason = "skipped", "the last one is more complete, and was kept"
+        post_notice(home)
+        skipped = {"skipped": status.reason} if status.reason else {}
+        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(home.report), **skipped})
 
     # The priority keeps it last in a run that leaves out the assets that it follows.
     @dg.asset(

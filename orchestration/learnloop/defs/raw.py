@@ -8,23 +8,18 @@ import dagster as dg
 
 from learnloop.defs.catalogue import Catalogue
 from learnloop.defs.events import schema_metadata, tracked, warning_check
+from learnloop.defs.reading import ACTIVITY, read_input
 from learnloop.defs.workspace import ROUTE, Workspace
-from learnloop.home.runs import begin_run, note_input
+from learnloop.home.runs import begin_run
 from learnloop.home.status import Status
-from learnloop.intake.audit.logs import log_warnings
 from learnloop.intake.code import intake_code_version
-from learnloop.intake.load import intake_notes, load_raw_tables
+from learnloop.intake.load import intake_notes
 from learnloop.intake.sources.listing import listing, listing_file
-from learnloop.intake.survey import write_manifest
-from learnloop.upkeep.erasure import erase
-from learnloop.upkeep.migration import migrate
 from learnloop.upkeep.pruning import HISTORY_DAYS, prune
-from learnloop.util.errors import UserError
 from learnloop.util.files import write_text
 from learnloop.util.frames import scan
 
 TITLE = "Reading the files"
-ACTIVITY = ("sessions", "launches")
 CHECKS = {
     "is_fresh": "The newest row is recent, by the clock.",
     "is_steady": "The last day has about as many rows as that weekday usually has.",
@@ -39,18 +34,10 @@ def raw_tables(
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
         home, settings = workspace.home(), workspace.settings()
         with home.lock("intake"):
-            migrate(home)
             prune(home, catalogue.project.parsed.name)
             write_text(listing_file(home), listing(home.data(), home, catalogue.version)[0])
-            try:
-                versions = load_raw_tables(home.data(), home, settings)
-            except UserError:
-                # A bad file must not hold up an erasure, though the raw tables have to wait for a good one.
-                erase(home, is_final=False)
-                raise
-            erase(home)
-            manifest = write_manifest(home, settings, versions, workspace.requested_day())
-            note_input(home, manifest.as_of)
+            reading = read_input(home, settings, workspace.requested_day(), workspace.accept_input)
+        manifest, status.warnings = reading.manifest, list(reading.accepted)
         status.metrics, status.notes = dict(manifest.rows), intake_notes(home)
         for name, rows in manifest.rows.items():
             facts: dict[str, Any] = {
@@ -62,12 +49,12 @@ def raw_tables(
             yield dg.MaterializeResult(
                 asset_key=["raw", name],
                 metadata=facts | schema_metadata(columns, {}),
-                data_version=dg.DataVersion(versions[name]),
+                data_version=dg.DataVersion(manifest.versions[name]),
             )
         for log in ACTIVITY:
-            for check, warnings in log_warnings(home, log, manifest, settings).items():
-                status.warnings += warnings
-                yield warning_check(dg.AssetKey(["raw", log]), check, warnings)
+            for check, found in reading.warnings[log].items():
+                status.warnings += found
+                yield warning_check(dg.AssetKey(["raw", log]), check, found)
 
     @dg.multi_asset(
         name="intake",
@@ -89,14 +76,15 @@ def raw_tables(
         ],
     )
     def intake(context: dg.AssetExecutionContext, workspace: Workspace) -> Iterator[Any]:
+        home, lock = workspace.home(), "run"
         if ROUTE not in context.run.tags:
             # Wait for a command to end. The next one sees this run, and waits in turn.
-            with workspace.home().lock("run"):
-                pass
+            with home.lock("run"):
+                lock = "server" if home.is_served() else ""
         long_ago = dg.RunsFilter(updated_before=datetime.now(UTC) - timedelta(HISTORY_DAYS))
         for run in context.instance.get_runs(long_ago, limit=50):
             context.instance.delete_run(run.run_id)
-        begin_run(workspace.home(), steps_of(workspace.areas))
+        begin_run(home, steps_of(workspace.areas), lock or None)
         yield from tracked(workspace, catalogue, "intake", TITLE, "intake", lambda status: work(workspace, status))
 
     return intake

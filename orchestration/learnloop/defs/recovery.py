@@ -3,15 +3,22 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
+from typing import Any
 
 import dagster as dg
 from dagster import DagsterEventType as Event
 
 from learnloop.defs.graph import REPORT, Graph
-from learnloop.defs.workspace import ROUTE, Workspace
+from learnloop.defs.partitions import COHORT, PARTITION_TAGS, range_tags
+from learnloop.defs.workspace import ROUTE, WHOLE_RUN, Workspace
+from learnloop.home import Home
+from learnloop.home.runs import end_run, fail_run, read_runs
 from learnloop.home.status import read_status
+from learnloop.util.errors import UserError
 
 COMMAND_LINE = {ROUTE: "command line", "dagster/max_retries": "0"}
+# The first run of a home, which cannot build the cohorts before it has found them.
+FINDS_COHORTS = {"learnloop/stage": "finding cohorts"}
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
@@ -54,7 +61,40 @@ def remaining_assets(
     return remaining
 
 
-def close_killed_commands(instance: dg.DagsterInstance) -> None:
+def follow_up(instance: dg.DagsterInstance, run: dg.DagsterRun, graph: Graph, home: Home) -> dg.RunRequest | None:
+    """The run that finishes one of the server's, if anything is left to do."""
+    steps = instance.get_run_step_stats(run.run_id)
+    if not steps:
+        if run.is_failure:
+            fail_run(home, _why_it_could_not_start(run, home), datetime.now(UTC))
+        return None
+
+    config = dict[str, Any](run.run_config).get("resources", {}).get("workspace", {}).get("config", {})
+    workspace = Workspace(root=str(home.root), overrides=config.get("overrides", []))
+    tags = {key: run.tags[key] for key in (*PARTITION_TAGS, *WHOLE_RUN) if key in run.tags}
+    remaining = remaining_assets(instance, run.run_id, graph, workspace) if run.is_failure else set()
+    if run.is_success and FINDS_COHORTS.items() <= run.tags.items():
+        remaining = graph.keys() - graph.first
+        tags |= range_tags(instance.get_dynamic_partitions(COHORT))
+    if remaining - {REPORT}:
+        return dg.RunRequest(run.run_id, run.run_config, tags, asset_selection=sorted({*remaining, REPORT}))
+    if any(step.step_key == "report" for step in steps):
+        return None
+    # The overrides of a run that went wrong may be its cause, and describe none of the tables that there are.
+    return dg.RunRequest(run.run_id, run.run_config if run.is_success else None, asset_selection=[REPORT])
+
+
+def _why_it_could_not_start(run: dg.DagsterRun, home: Home) -> str:
+    try:
+        home.settings()
+    except UserError as error:
+        return error.safe
+    return f"Dagster could not start its run {run.run_id}, whose page says why."
+
+
+def close_killed_commands(instance: dg.DagsterInstance, home: Home) -> None:
     """Call this with the home's run lock held. Until then such runs look alive, and hold a place in the queue."""
     for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={ROUTE: COMMAND_LINE[ROUTE]})):
         instance.report_run_canceled(run, "The command that started this run was killed.")
+    if (last := read_runs(home).last) and last.lock == "run" and last.ended_at is None:
+        end_run(home)

@@ -22,9 +22,12 @@ from learnloop.defs.partitions import COHORT, range_tags
 from learnloop.defs.recovery import COMMAND_LINE, close_killed_commands, remaining_assets
 from learnloop.defs.workspace import WHOLE_RUN, Workspace
 from learnloop.home import Home
+from learnloop.home.runs import end_run
 from learnloop.home.status import Status, read_statuses
 from learnloop.registry.address import has_store
 from learnloop.registry.store import is_quick_to_create
+from learnloop.report.keeping import post_notice
+from learnloop.upkeep.damage import discard_damaged_tables, refuse_damaged_records
 from learnloop.util.errors import UserError
 
 
@@ -51,13 +54,17 @@ def run_pipeline(
         accept_input=accept_input,
         areas=list(areas),
     )
+    refuse_damaged_records(home)
     with (
         _explaining_a_full_disk(home),
         _confined(home),
         _store_in_the_making(home, set(areas) != {"features"}),
         open_instance(home, workspace.settings()) as instance,
         _turn(home, instance, on_step),
+        _judged(home),
     ):
+        # Intake does so too, but the assets cannot be defined without the table of cohorts.
+        discard_damaged_tables(home)
         started, graph = datetime.now(UTC), Graph(home, workspace.settings())
         announcer = _step_announcer(lambda name: on_step(graph.blank_status(name).title))
         # Cohorts are found from the data, so a first run finds them and a second one builds their range.
@@ -92,7 +99,7 @@ def _turn(home: Home, instance: dg.DagsterInstance, say: Callable[[str], None]) 
     for attempt in count():
         with suppress(Timeout):
             lock.acquire(timeout=1)
-            close_killed_commands(instance)
+            close_killed_commands(instance, home)
             if not (instance.get_runs_count(started) and home.is_served()):
                 break
             lock.release()
@@ -103,6 +110,18 @@ def _turn(home: Home, instance: dg.DagsterInstance, say: Callable[[str], None]) 
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def _judged(home: Home) -> Iterator[None]:
+    """The report's step gives the verdict, but a run may be interrupted before it, or fail in it or after it."""
+    try:
+        yield
+    finally:
+        # A disk that is full must not hide the error that says so.
+        with suppress(OSError):
+            end_run(home)
+            post_notice(home)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import polars as pl
 from learnloop.areas.operations.drift import score_drift
 from learnloop.areas.operations.outcomes import archive_risks
 from learnloop.defs.catalogue import Catalogue
-from learnloop.defs.events import numbers, table_events, tracked, warning_check
+from learnloop.defs.events import numbers, skipped_check, table_events, tracked, warning_check
 from learnloop.defs.partitions import COHORTS, cohorts_to_build
 from learnloop.defs.workspace import Workspace
 from learnloop.home.status import Status, read_status
@@ -42,8 +42,11 @@ def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> d
                 mirror_as_csv(store.path(table.name, is_output=True))
             skipped = {"skipped": status.absent[table.name]} if table.name in status.absent else {}
             yield from table_events(context, store, table.name, cohorts, facts | skipped, table.descriptions)
-            yield dg.AssetCheckResult(asset_key=table.name, check_name="is_valid", passed=True)
-            yield warning_check(table.name, "is_steady", _warnings_about(table, step, status.warnings))
+            if skipped:
+                yield from (skipped_check(table.name, check, status.absent[table.name]) for check in checks)
+            else:
+                yield dg.AssetCheckResult(asset_key=table.name, check_name="is_valid", passed=True)
+                yield warning_check(table.name, "is_steady", _warnings_about(table, step, status.warnings))
 
     # Dagster finds a backfill's partitions by walking from one partitioned asset to the next. Without this link it
     # would leave out a cohort step that reads only whole tables.

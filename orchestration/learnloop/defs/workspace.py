@@ -8,6 +8,7 @@ from pydantic import Field
 
 from learnloop.defs.catalogue import Catalogue
 from learnloop.home import Home
+from learnloop.home.manifest import read_manifest
 from learnloop.home.status import Status
 from learnloop.home.store import Store
 from learnloop.settings import Settings
@@ -36,7 +37,10 @@ class Workspace(dg.ConfigurableResource):
         return self.home().settings(self.overrides)
 
     def requested_day(self) -> date | None:
-        return date.fromisoformat(self.as_of) if self.as_of else None
+        try:
+            return date.fromisoformat(self.as_of) if self.as_of else None
+        except ValueError:
+            raise UserError(f"as_of is {self.as_of}, which is not a day written as YYYY-MM-DD.") from None
 
     def open(self, catalogue: Catalogue) -> tuple[Store, Settings]:
         """The published tables, as of the last intake, and this run's settings."""
@@ -46,7 +50,8 @@ class Workspace(dg.ConfigurableResource):
     def locate(self, catalogue: Catalogue, status: Status) -> Status:
         """Give a step's status the as-of day and the version that the step has now, once input has been read."""
         with suppress(UserError):
-            store, _ = self.open(catalogue)
+            # Opening it would record this run's settings, and a run that failed must leave the last one readable.
+            store = Store(self.home(), read_manifest(self.home()), catalogue.nodes(self.settings()))
             status.as_of, status.version = store.manifest.as_of, store.versions.of_step(status.name)
         return status
 

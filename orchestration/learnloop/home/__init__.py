@@ -26,6 +26,8 @@ class HomeRecord(BaseModel):
     format_version: int = FORMAT_VERSION
     data: Path | None = None
     config: Path | None = None
+    root: Path | None = None
+    """Where the home was when this was written."""
 
 
 class Home:
@@ -35,6 +37,7 @@ class Home:
         if sign := re.search(r"\?|%[0-9a-fA-F]{2}", str(self.root)):
             raise UserError(f"The path of a home cannot contain {sign[0]}, so choose another than {self.root}.")
         self.raw = self.root / "raw"
+        self.baseline = self.root / "baseline"
         self.features = self.root / "features"
         self.outputs = self.root / "outputs"
         self.versions = self.root / "versions"
@@ -51,21 +54,37 @@ class Home:
         self.serving = self.root / "serving"
         self.report = self.root / "report.html"
         self.diagnostics = self.root / "diagnostics.html"
+        self.report_record = self.versions / "report.json"
         self.default_config = self.root / "learnloop.toml"
         self._record_file = self.root / "home.json"
         self.record()
 
     def record(self) -> HomeRecord:
         if not self._record_file.exists():
-            return HomeRecord()
-        # The version is read first, because a later format may change any other field.
-        fields = json.loads(self._record_file.read_bytes())
-        if (version := fields["format_version"]) > FORMAT_VERSION:
+            return HomeRecord(root=self.root)
+        try:
+            # The version is read first, because a later format may change any other field.
+            fields = json.loads(self._record_file.read_bytes())
+            if (version := fields["format_version"]) > FORMAT_VERSION:
+                raise UserError(
+                    f"{self.root} has format version {version} and this learnloop reads up to "
+                    f"{FORMAT_VERSION}, so upgrade learnloop."
+                )
+            record = HomeRecord(**fields)
+        except (ValueError, KeyError, TypeError):
             raise UserError(
-                f"{self.root} has format version {version} and this learnloop reads up to "
-                f"{FORMAT_VERSION}, so upgrade learnloop."
-            )
-        return HomeRecord(**fields)
+                f"{self._record_file}, the record of the home's format and of where DATA is, is damaged. Restore it "
+                "from a backup, or else delete it and start with `learnloop run DATA`."
+            ) from None
+        paths = {name: self._followed(path, record) for name, path in record if isinstance(path, Path)}
+        return record.model_copy(update=paths | {"root": self.root})
+
+    def _followed(self, path: Path, record: HomeRecord) -> Path:
+        """Where a recorded path is now, if it was inside the home or has moved along with it."""
+        # Format 1 has no root. The demo's data is what it kept inside a home.
+        root = record.root or (path.parent if path.name == "demo_data" else self.root)
+        moved = Path(os.path.normpath(self.root / os.path.relpath(path, root)))
+        return moved if moved.exists() and (path.is_relative_to(root) or not path.exists()) else path
 
     def remember(self, data: Path, config: Path | None = None) -> None:
         self.update_record(data=data.resolve(), config=config.resolve() if config else None)

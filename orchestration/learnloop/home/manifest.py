@@ -1,8 +1,9 @@
 """What the raw tables say about themselves, as seen from the as-of day."""
 
+from contextlib import suppress
 from datetime import date, datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from learnloop.home import Home
 from learnloop.settings.schema import ATTRIBUTE_PREFIX, MEASURE_PREFIX
@@ -44,7 +45,6 @@ class InputManifest(BaseModel):
 
 
 def read_manifest(home: Home) -> InputManifest:
-    path = home.raw / "snapshot.json"
-    if not path.exists():
-        raise UserError("No input has been read yet, so materialise the raw tables first.")
-    return InputManifest.model_validate_json(path.read_bytes())
+    with suppress(FileNotFoundError, ValidationError):
+        return InputManifest.model_validate_json((home.raw / "snapshot.json").read_bytes())
+    raise UserError("No input has been read yet, so materialise the raw tables first.")

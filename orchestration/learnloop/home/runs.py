@@ -11,9 +11,10 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from learnloop.home import Home
-from learnloop.home.manifest import read_manifest
-from learnloop.home.status import Status, read_statuses
+from learnloop.home.baseline import keep_baseline
+from learnloop.home.status import Status, read_status, read_statuses
 from learnloop.home.store import open_last_run
+from learnloop.util.clock import moment
 from learnloop.util.errors import UserError
 from learnloop.util.files import write_if_changed
 from learnloop.util.wording import sentence
@@ -31,8 +32,22 @@ class WholeRun(BaseModel):
     """Those that it set out to run."""
     was_stopped: bool = False
     """It failed because the audit refused its input."""
+    was_good: bool = False
+    """It stays True if a later backfill fails."""
     problems: list[str] = []
     """A sentence for each failure. None names a learner."""
+    lock: str | None = None
+    """The home's lock that its command or server holds, which tells a run that is going from one that was killed."""
+
+    @property
+    def outcome(self) -> str:
+        """For a run that is not good."""
+        run = f"run of {moment(self.started_at)}"
+        if self.was_good:
+            return f"A step failed after the {run}."
+        if self.was_stopped:
+            return f"The {run} was stopped by its input."
+        return f"The {run} {'failed' if self.state == 'failed' else 'did not finish'}."
 
 
 class Runs(BaseModel):
@@ -64,8 +79,8 @@ def read_runs(home: Home) -> Runs:
         return Runs.model_validate_json((home.root / "runs.json").read_bytes())
     # The record is damaged, or older than this release. The input and the risk history tell how far the home had come.
     days = [date.fromisoformat(path.stem) for path in home.history.glob("*/????-??-??.parquet")]
-    with suppress(UserError):
-        days.append(read_manifest(home).as_of)
+    if (intake := read_status(home, "intake")) and intake.as_of:
+        days.append(intake.as_of)
     return Runs(newest_as_of=max(days, default=None))
 
 
@@ -78,9 +93,23 @@ def updating_runs(home: Home) -> Iterator[Runs]:
         write_if_changed(home.root / "runs.json", runs.model_dump_json(indent=1))
 
 
-def begin_run(home: Home, steps: Iterable[str]) -> None:
+def begin_run(home: Home, steps: Iterable[str], lock: str | None = None) -> None:
     with updating_runs(home) as runs:
-        runs.last = WholeRun(steps=sorted(steps))
+        runs.last = WholeRun(steps=sorted(steps), lock=lock)
+
+
+def note_stop(home: Home) -> None:
+    with updating_runs(home) as runs:
+        if runs.last:
+            runs.last.was_stopped = True
+
+
+def fail_run(home: Home, reason: str, started_at: datetime) -> None:
+    """Record the failure of a run that began at `started_at`, unless one of its steps has told of it."""
+    with updating_runs(home) as runs:
+        if not (runs.last and runs.last.state == "failed" and runs.last.started_at >= started_at):
+            now = datetime.now(UTC)
+            runs.last = WholeRun(state="failed", started_at=started_at, ended_at=now, problems=[sentence(reason)])
 
 
 def note_input(home: Home, as_of: date, doubts: Iterable[str] = (), is_newest: bool = False) -> None:
@@ -93,25 +122,26 @@ def note_input(home: Home, as_of: date, doubts: Iterable[str] = (), is_newest: b
             runs.last.as_of = as_of
 
 
-def end_run(home: Home) -> Runs:
+def end_run(home: Home, step_in_hand: str | None = None) -> Runs:
     """Judge the last whole run by what its steps, and any backfill since, have done. It may be called again."""
     with updating_runs(home) as runs:
         if (run := runs.last) is None or not run.steps:
             return runs
-        statuses = {status.name: status for status in read_statuses(home)}
+        statuses = {status.name: status for status in read_statuses(home) if status.name != step_in_hand}
         failed = [each for each in statuses.values() if each.state == "failed" and each.started_at >= run.started_at]
-        was_good = runs.last_good is not None and runs.last_good.started_at == run.started_at
         run.problems = [f"{status.title}: {sentence(status.safe_reason)}" for status in failed]
         run.ended_at = run.ended_at or datetime.now(UTC)
         if failed:
             run.state = "failed"
-        elif was_good:
+        elif run.was_good:
             run.state = "good"
         elif left := _steps_left(home, run, statuses):
             run.state = "unfinished"
             run.problems = [f"It ended with {len(left)} of its {len(run.steps)} steps not done."]
         else:
-            run.state, run.ended_at = "good", datetime.now(UTC)
+            if not runs.is_look_back:
+                keep_baseline(home)
+            run.state, run.was_good, run.ended_at = "good", True, datetime.now(UTC)
             runs.last_good = run.model_copy()
     return runs
 

@@ -36,11 +36,14 @@ def loading_order(settings: Settings) -> list[InputTable]:
 
 
 def load_raw_tables(
-    data: Path, home: Home, settings: Settings, audit: Callable[[Mapping[str, Path]], None] = lambda paths: None
+    data: Path,
+    home: Home,
+    settings: Settings,
+    audit: Callable[[Mapping[str, Path], Mapping[str, Loaded]], None] = lambda paths, tables: None,
 ) -> dict[str, str]:
     """Bring the raw tables up to date with the files in `data`, and return the data version of each.
 
-    `audit` gets each table's Parquet file before any raw table is replaced, and may raise to keep them as they are.
+    `audit` gets each table's Parquet file and accounts before any raw table is replaced, and may raise to keep them.
     """
     folder = home.root / "intake"
     folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +63,7 @@ def load_raw_tables(
                 builder.refuse_rejections(table, tables[table.name])
             refuse_without_logs(builder.data, tables)
             paths = {name: _newest(drafts, home.raw, name) for name in tables}
-            audit(paths)
+            audit(paths, tables)
             if any(drafts.glob("*.parquet")):
                 refuse_changed_ids(paths, tables, drafts)
                 _publish(home, drafts, tables)

@@ -35,7 +35,6 @@ class Version:
     @classmethod
     def of(cls, version: ModelVersion, home: Home) -> Self:
         tags = version.tags
-        # MLflow records an absolute path, and the home may have moved.
         within = unquote(str(version.source)).rpartition("/mlflow/artifacts/")[2]
         return cls(
             number=str(version.version),

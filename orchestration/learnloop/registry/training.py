@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from learnloop.home import models
 from learnloop.home.status import Comparison, Status
+from learnloop.registry.address import server_url
 from learnloop.settings import Settings
 from learnloop.steps import Fit, Inputs
 from learnloop.util.wording import words
@@ -167,9 +168,11 @@ class Trainer:
 
     def _serve(self, version: "Version", status: Status) -> None:
         fitted = version.status()
-        for name in ("comparison", "metrics", "notes", "charts", "warnings", "run_url"):
+        for name in ("comparison", "metrics", "notes", "charts", "warnings"):
             setattr(status, name, getattr(fitted, name))
         status.trained_as_of = version.as_of
+        # MLflow's port follows from the home's path, which may have changed since the fit.
+        status.run_url = f"{server_url(self.home, self.settings)}/#{str(fitted.run_url).partition('#')[2]}"
 
         champion = self.registry.champion
         if champion and self.registry.was_moved_by_hand:

@@ -92,12 +92,15 @@ def _prepare(home: Home, settings: Settings, on_cluster: bool) -> str:
     from learnloop.defs.recovery import UNFINISHED
     from learnloop.defs.workspace import ROUTE
     from learnloop.registry.store import create_store
+    from learnloop.upkeep.damage import discard_damaged_tables, refuse_damaged_records
 
     for cron in (settings.operations.daily_schedule, settings.operations.weekly_schedule):
         try:
             dg.ScheduleDefinition(job_name="daily", cron_schedule=cron)
         except dg.DagsterInvalidDefinitionError:
             raise UserError(f'The schedule "{cron}" is not a cron line such as "0 4 * * *".') from None
+    refuse_damaged_records(home)
+    discard_damaged_tables(home)
     create_store(home)
     with open_instance(home, settings, on_cluster) as instance:
         for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):

@@ -1,4 +1,4 @@
-"""Takes erased learners out of all that intake does not own."""
+"""Takes erased learners out of all that the home holds."""
 
 import re
 import shutil
@@ -15,16 +15,18 @@ from learnloop.mail import ledger
 from learnloop.upkeep.pruning import drafts
 from learnloop.util.files import replacing, write_text
 from learnloop.util.frames import scan
+from learnloop.util.spreadsheets import mirror_as_csv
 
 ID_COLUMNS = cs.matches(r"(^|_)(learner|other|friend|sibling)_ids?$")
 
 ErasedAmong = Callable[[Iterable[str]], set[str]]
 
 
-def erase(home: Home, is_final: bool = True) -> None:
+def erase(home: Home, with_input: bool = False) -> None:
     """Take the erased learners out of every table, and delete the pages that may name them.
 
-    Once they have left the raw tables nothing brings them back, and `is_final` saves later runs from looking again.
+    Intake leaves them out of the input that it loads. When it has failed, `with_input` cleans what it loaded before.
+    Once they have left the raw tables nothing brings them back, so later runs need not look again.
     """
     erasures, done = read_erasures(home), home.versions / "erasures.done"
     if not erasures or (done.exists() and done.read_text() == erasures.digest):
@@ -35,22 +37,31 @@ def erase(home: Home, is_final: bool = True) -> None:
         for name in ("raw", "intake", "scratch"):
             shutil.rmtree(backtest / name, ignore_errors=True)
         _erase_from(Home(backtest), erased_among, [backtest])
-    _erase_from(home, erased_among, [home.outputs, home.features, home.history])
+    _erase_from(home, erased_among, [home.outputs, home.features, home.history, home.baseline, home.serving])
+    if with_input:
+        # The files' cached rows have accounts that must add up, so they are read again instead.
+        shutil.rmtree(home.root / "intake", ignore_errors=True)
+        for path in home.raw.rglob("*.parquet"):
+            _erase_rows(path, erased_among)
     if home.mail.exists():
         ledger.erase(home, lambda learner: bool(erased_among([learner])))
-    if is_final:
-        write_text(done, erasures.digest)
+    write_text(done, erasures.digest)
 
 
 def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> None:
     # The outbox names all the learners of a message in one text. The next plan writes it again.
     # A plain `dbt build` makes its database again.
-    for path in [home.report, home.outputs / "outbox.parquet", *home.dbt.glob("dev.duckdb*"), *drafts(home)]:
+    # The report names no learner and stays, unless 0.2.0 wrote it, which showed error messages in full.
+    if not home.report_record.exists():
+        home.report.unlink(missing_ok=True)
+    for path in [home.outputs / "outbox.parquet", *home.dbt.glob("dev.duckdb*"), *drafts(home)]:
         if path.is_dir():
             shutil.rmtree(path)
         path.unlink(missing_ok=True)
     for path in [path for folder in folders for path in folder.rglob("*.parquet")]:
         _erase_rows(path, erased_among)
+    for path in [*home.outputs.glob("*.csv"), *home.root.glob("days/*/*.csv")]:
+        mirror_as_csv(path.with_suffix(".parquet"))
 
     def names_one(text: str) -> bool:
         quoted = re.findall(r"""(?<=['"])[^'"]+(?=['"])""", text)

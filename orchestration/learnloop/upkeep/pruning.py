@@ -36,7 +36,17 @@ def prune(home: Home, dbt_version: str) -> None:
 def drafts(home: Home) -> Iterator[Path]:
     """What a killed process was writing."""
     yield from home.root.glob(".*.draft")
-    for folder in (home.outputs, home.features, home.history, home.mail, home.models, home.status, home.versions):
+    for folder in (
+        home.baseline,
+        home.raw,
+        home.outputs,
+        home.features,
+        home.history,
+        home.mail,
+        home.models,
+        home.status,
+        home.versions,
+    ):
         yield from folder.rglob(".*.draft")
 
 

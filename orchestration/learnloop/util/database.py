@@ -1,6 +1,7 @@
 """Scratch DuckDB databases. No database outlives its step, so a reader never blocks a build."""
 
 import glob
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -30,6 +31,17 @@ def connect(scratch: Path, name: str = ":memory:") -> duckdb.DuckDBPyConnection:
         set global temp_directory = {literal(scratch / "spill")};
         set enable_progress_bar = false""")
     return db
+
+
+@cache
+def available_gb() -> float:
+    """The memory of the machine, or of the container if that has less.
+
+    DuckDB reads the container's limit, and by default allows itself 80% of what there is.
+    """
+    with duckdb.connect() as db:
+        [(default,)] = db.execute("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+    return float(default / 0.8 / 1e9)
 
 
 def reserved_words() -> set[str]:

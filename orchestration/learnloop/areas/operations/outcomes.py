@@ -11,6 +11,7 @@ import polars as pl
 
 from learnloop.areas.operations.charts import outcomes_chart
 from learnloop.home import Home
+from learnloop.home.runs import read_runs
 from learnloop.steps import Inputs, Result, Step, Table
 from learnloop.util.files import replacing
 from learnloop.util.frames import scan
@@ -31,7 +32,10 @@ SCHEMA = pl.Schema(
 
 
 def archive_risks(home: Home, as_of: date, tables: Mapping[str, pl.DataFrame]) -> None:
-    for name in RISKS.keys() & tables.keys():
+    """What a look back says was never published, and must not take the place of what was."""
+    if not (names := RISKS.keys() & tables.keys()) or read_runs(home).is_look_back:
+        return
+    for name in names:
         with replacing(home.history / name / f"{as_of}.parquet") as draft:
             tables[name].select("learner_id", *RISKS[name]).write_parquet(draft)
 
@@ -84,11 +88,15 @@ def _score_history(inputs: Inputs) -> Result:
             if known_on + SETTLING <= inputs.as_of:
                 settled.append(path)
 
-    table = pl.DataFrame(scores, SCHEMA).unique(["risk", "published_on"], keep="last").sort("risk", "published_on")
-    with replacing(ledger) as draft:
-        table.write_parquet(draft)
-    for path in settled:
-        path.unlink()
+    # Settling cannot be undone. So on doubtful input the scores on record stand, and new ones hold for this run alone.
+    runs = read_runs(inputs.store.home)
+    table = pl.DataFrame(scores, SCHEMA).unique(["risk", "published_on"], keep="first" if runs.doubts else "last")
+    table = table.sort("risk", "published_on")
+    if not (runs.doubts or runs.is_look_back):
+        with replacing(ledger) as draft:
+            table.write_parquet(draft)
+        for path in settled:
+            path.unlink()
 
     table = table.filter(pl.col("known_on") <= inputs.as_of, pl.col("learners") > 0)
     if table.is_empty():

@@ -4,14 +4,20 @@ from rich.console import Console
 
 from learnloop.cli.summary import summary_lines
 from learnloop.home import Home
+from learnloop.monitoring.failures import monitored
 from learnloop.util.errors import UserError
 from learnloop.util.terminal import show
 
 
 def main(options: Namespace) -> int:
+    home = Home(options.home)
+    with monitored(home):
+        return _run(home, options)
+
+
+def _run(home: Home, options: Namespace) -> int:
     if not options.data.is_dir():
         raise UserError(f"There is no folder {options.data}.")
-    home = Home(options.home)
     home.settings(options.overrides, home.chosen_config(options.config))
     home.remember(options.data, options.config)
 
@@ -26,6 +32,6 @@ def main(options: Namespace) -> int:
         )
     for status in statuses:
         if status.name == "intake" and status.state == "failed":
-            raise UserError(status.reason)
+            raise UserError(status.reason, status.safe_reason)
     show(summary_lines(home, statuses))
     return int(any(status.state == "failed" for status in statuses))

@@ -1,0 +1,59 @@
+"""The start of every whole run: check the home, load and audit the input, and carry out erasures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from learnloop.home import Home
+from learnloop.home.manifest import InputManifest
+from learnloop.home.runs import note_input, note_stop
+from learnloop.intake.audit.logs import log_warnings
+from learnloop.intake.audit.review import InputRefused, audit_input
+from learnloop.intake.load import load_raw_tables
+from learnloop.intake.merging.tables import Loaded
+from learnloop.intake.survey import write_manifest
+from learnloop.settings import Settings
+from learnloop.upkeep.damage import discard_damaged_tables, refuse_damaged_records
+from learnloop.upkeep.erasure import erase
+from learnloop.upkeep.migration import migrate
+
+ACTIVITY = ("sessions", "launches")
+
+
+@dataclass(frozen=True)
+class Reading:
+    manifest: InputManifest
+    accepted: list[str]
+    """What the audit found, and was told to let through on this run or an earlier one."""
+    warnings: dict[str, dict[str, list[str]]]
+    """By log and check."""
+
+
+def read_input(home: Home, settings: Settings, as_of: date | None = None, accept_input: bool = False) -> Reading:
+    """Raises `InputRefused`, with the raw tables as they were, if the audit finds a change that is not accepted."""
+    accepted: list[str] = []
+
+    def audit(paths: Mapping[str, Path], loaded: Mapping[str, Loaded]) -> None:
+        findings = audit_input(home, paths, loaded, settings, as_of)
+        if findings.changes and not accept_input:
+            note_stop(home)
+            raise InputRefused(findings.changes)
+        accepted.extend([*findings.changes, *findings.known])
+
+    refuse_damaged_records(home, with_services=False)
+    discard_damaged_tables(home)
+    migrate(home)
+    try:
+        versions = load_raw_tables(home.data(), home, settings, audit)
+    except Exception:
+        # A bad night must not hold up an erasure.
+        erase(home, with_input=True)
+        raise
+    erase(home)
+    manifest = write_manifest(home, settings, versions, as_of)
+    warnings = {log: log_warnings(home, log, manifest, settings) for log in ACTIVITY}
+    doubts = [*accepted, *(warning for log in ACTIVITY for warning in warnings[log]["is_steady"])]
+    # Whoever accepts input that ends earlier than it did has taken the home back to that day.
+    note_input(home, manifest.as_of, doubts, is_newest=accept_input and as_of is None)
+    return Reading(manifest, accepted, warnings)
