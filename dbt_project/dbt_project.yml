@@ -16,7 +16,11 @@ models:
 # The defaults of the settings, written by scripts/write_reference.py. The macro `setting` says when they apply.
 vars:
   timezone: "UTC"
+  currency: null
+  exchange_rates: {}
   grace_days: 14
+  contracts_from: null
+  auto_renew_is_as_bought: false
   visit_gap_minutes: 30
   stock_half_life_days: 14.0
   use_is_free: false

@@ -17,15 +17,16 @@
         when {{ state }}.past_terms > 0
             and {{ day }} <= {{ learnloop.last_day_to_renew(state ~ ".paid_until", state ~ ".renews") }} then 'grace'
         when {{ state }}.past_terms > 0 then 'lapsed'
-        when {{ day }} < {{ trial_ends_on }} then 'trial'
+        when {{ day }} < greatest({{ trial_ends_on }}, {{ state }}.trial_until) then 'trial'
         else 'none'
     end
 {%- endmacro %}
 
-{# The terms that buy more time: not those that lie inside another. #}
+{# The terms that buy more time: not add-ons, nor those that lie inside another. #}
 {% macro extending_terms() %}
     select *
     from {{ ref("contract_terms") }}
+    where is_addon is not true
     window earlier as (
         partition by learner_id, spell_number order by starts_on, paid_until desc nulls first, term_number desc
         rows between unbounded preceding and 1 preceding

@@ -20,7 +20,7 @@
             as usage_stock,
         {{ learnloop.contract_state("spine.day", "states", "learners.trial_ends_on") }} as contract_state,
         coalesce(states.past_terms, 0) as past_terms,
-        states.* exclude (learner_id, cohort, from_day, until_day, is_paid, past_terms)
+        states.* exclude (learner_id, cohort, from_day, until_day, is_paid, is_free, past_terms)
     from {{ spine }} as spine
     inner join {{ ref("learners") }} as learners on spine.learner_id = learners.learner_id
     left join (from {{ ref("learner_days") }} semi join {{ spine }} using (learner_id, day)) as usage

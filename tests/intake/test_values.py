@@ -156,7 +156,7 @@ def test_impossible_values_reject_their_rows(site):
         {
             "learners.csv": "learner_id,signed_up_at,timezone\na,2024-01-01,Mars\n1.23457E+11,2024-01-01,\n",
             "contracts.csv": "learner_id,plan,starts_at,ends_at,billing_months,price\n"
-            "a,p,2024-02-01,2024-01-01,,\na,p,2024-02-01,,0,\na,p,2024-02-01,,1.5,\na,p,2024-02-01,,,-5\n"
+            "a,p,2024-02-01,2024-01-01,,\na,p,2024-02-01,,0,\na,p,2024-02-01,,1.5,\na,p,2024-02-01,,1e9,\n"
             "a,p,1900-01-01,,,\nlifetime,p,2024-02-01,9999-12-31,,\n",
             "sessions.csv": "learner_id,started_at,ended_at,score,completed\n"
             "a,2024-01-02,2024-01-01,,\na,2024-01-02,,inf,\na,2024-01-02,,,maybe\na,2024-02-30,,,\n",
@@ -169,7 +169,7 @@ def test_impossible_values_reject_their_rows(site):
         "ends_at is before starts_at",
         "billing_months is not 1, 2, 3 or so on",
         "billing_months is not 1, 2, 3 or so on",
-        "price is negative",
+        "billing_months is not 1, 2, 3 or so on",
         "starts_at is before 1990-01-01",
         "ended_at is before started_at",
         "score is not a number",

@@ -76,6 +76,7 @@ def library_tables(counts, as_of, subscribers):
     clocks = pl.DataFrame([usual | {"learner_id": f"{at:05}"} | each for at, each in enumerate(subscribers)])
     past = counts.select("plan", "unit", "cohort").unique().with_columns(learner_id=pl.format("past {}", "cohort"))
     terms = pl.concat([clocks, past.with_columns(term_months=1.0, price=10.0)], how="diagonal")
+    terms = terms.with_columns(earned="price")
     signals = {"has_renewed": pl.Boolean, "renewal_day": pl.Int32, "request_day": pl.Int32, "decisions": pl.Int64}
     return {
         "retention_counts": counts.lazy(),

@@ -3,7 +3,11 @@ models:
   - name: stg_learners
     description: One row per learner who had signed up before the as-of day.
   - name: stg_contracts
-    description: One row per contract that began before the as-of day, without the endings and requests still to come.
+    description: >
+      One row per contract or refund that began, was bought or was cancelled before the as-of day, without the endings
+      and requests still to come. Prices are in the report's currency.
+  - name: stg_pauses
+    description: One row per pause that began before the as-of day. Its end is empty until it has passed.
   - name: stg_sessions
     description: One row per session that began before the as-of day.
   - name: stg_launches

@@ -39,7 +39,7 @@ class RetentionModel:
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         """Values and forecasts. The total forecast is left out if a renewing plan has no curve to borrow."""
-        terms = tables["term_traits"].select("learner_id", "cohort", "plan", "price").collect()
+        terms = tables["term_traits"].select("learner_id", "cohort", "plan", "price", "earned").collect()
         usual = terms.group_by("plan").agg(usual=pl.col("price").median())
         today = tables["subscriber_clocks"].filter(day=as_of).collect()
         today = today.join(usual, on="plan", maintain_order="left").with_columns(

@@ -50,7 +50,7 @@ def _renewals(shifts: Shifts, subscribers: pl.DataFrame, moving_share: float, di
 
 def value_tables(residuals: pl.DataFrame, terms: pl.DataFrame, margin: float) -> dict[str, pl.DataFrame]:
     """Lifetime value is the margin on past payments, as paid, plus the residual value."""
-    earned = terms.group_by("learner_id", "cohort", maintain_order=True).agg(earned_value=_sum("price") * margin)
+    earned = terms.group_by("learner_id", "cohort", maintain_order=True).agg(earned_value=_sum("earned") * margin)
     everyone = earned.join(residuals.drop("cohort"), on="learner_id", how="left", maintain_order="left")
     is_current = pl.col("plan").is_not_null()
     residual = pl.when(is_current).then("residual_value").when(pl.col("earned_value").is_not_null()).then(0.0)

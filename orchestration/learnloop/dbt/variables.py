@@ -6,6 +6,7 @@ from typing import Any
 
 from learnloop.home.manifest import InputManifest
 from learnloop.settings import Settings
+from learnloop.settings.currencies import rates_by_mark
 
 NO_INPUT = InputManifest(as_of=date(2024, 1, 1), rows={}, supplied_columns=[], last_activity_at=None)
 
@@ -13,6 +14,7 @@ NO_INPUT = InputManifest(as_of=date(2024, 1, 1), rows={}, supplied_columns=[], l
 def setting_vars(settings: Settings) -> dict[str, Any]:
     """General and feature settings go by their own names, and an area's as `AREA_NAME`."""
     values = settings.values(["*"], but=["intake", "operations", "dbt_project"])
+    values["exchange_rates"] = rates_by_mark(settings.currency, settings.exchange_rates)
     return {name.removeprefix("features.").replace(".", "_"): value for name, value in values.items()}
 
 

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from learnloop.home import Home
 from learnloop.home.manifest import InputManifest
 from learnloop.intake.audit.accounts import date_accounts
+from learnloop.intake.billing.refusals import refuse_unclear_prices
 from learnloop.settings import Settings
 from learnloop.settings.schema import LOGS, TABLES, InputTable
 from learnloop.util.database import connect, literal, parquet
@@ -51,6 +52,9 @@ def survey(raw: Path, scratch: Path, settings: Settings, as_of: date | None = No
             supplied += [f"{name}.{column}" for column, count in zip(counts.columns[1:], filled, strict=True) if count]
         if not any(rows[name] for name in LOGS):
             raise UserError(f"The data has no contract, session or launch before {as_of}; today is not over yet.")
+        contracts = parquet(raw / "contracts.parquet")
+        known = f"(from {contracts} where least(starts_at, purchased_at) < {_midnight(as_of, settings.timezone)})"
+        refuse_unclear_prices(db, known, settings)
         last_activity_at = newest(("sessions", "launches"), as_of)
         timed = " union all ".join(f"select has_time from {before(log, as_of)}" for log in ("sessions", "launches"))
         has_clock_times = bool(db.execute(f"from ({timed}) where has_time limit 1").fetchall())
@@ -66,12 +70,16 @@ def survey(raw: Path, scratch: Path, settings: Settings, as_of: date | None = No
 
 def known_before(raw: Path, table: InputTable, day: date, zone: str) -> str:
     """SQL for a raw table as it stood at the start of `day`: without later rows, or later values in earlier rows."""
-    midnight = f"timezone('UTC', timezone({literal(zone)}, timestamp '{day}'))"
+    midnight = _midnight(day, zone)
     known_from = {column: column for column in table.pending} | dict(table.known_from)
     blanked = [f"case when {time} < {midnight} then {column} end as {column}" for column, time in known_from.items()]
     columns = f"* replace ({', '.join(blanked)})" if blanked else "*"
     is_past = f"coalesce({table.happened_at or 'null'} < {midnight}, true)"
     return f"(select {columns} from {parquet(raw / f'{table.name}.parquet')} where {is_past})"
+
+
+def _midnight(day: date, zone: str) -> str:
+    return f"timezone('UTC', timezone({literal(zone)}, timestamp '{day}'))"
 
 
 def _cut_own_tables(home: Home, scratch: Path, settings: Settings, as_of: date) -> None:

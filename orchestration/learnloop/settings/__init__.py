@@ -5,6 +5,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import PositiveFloat, ValidationInfo, field_validator
+
+from learnloop.settings.currencies import Currency
 from learnloop.settings.features import FeatureSettings
 from learnloop.settings.intake import IntakeSettings, Zone
 from learnloop.settings.operations import OperationsSettings
@@ -25,6 +28,10 @@ class Settings(Section):
 
     timezone: Zone = "UTC"
     """The zone in which days begin, and of timestamps that have no offset."""
+    currency: Currency | None = None
+    """The currency of the report, such as "USD", and of prices that name none. By default the one in `contracts`."""
+    exchange_rates: dict[Currency, PositiveFloat] = {}
+    """What one unit of each other currency is worth in `currency`, as in { EUR = 1.1, JPY = 0.007 }."""
     seed: int = 0
     """The seed of every random choice."""
     dbt_project: Path | None = None
@@ -42,11 +49,19 @@ class Settings(Section):
     experiments: ExperimentsSettings = ExperimentsSettings()
     operations: OperationsSettings = OperationsSettings()
 
+    @field_validator("exchange_rates")
+    @classmethod
+    def _has_a_currency(cls, rates: dict[str, float], info: ValidationInfo) -> dict[str, float]:
+        if rates and not info.data.get("currency"):
+            raise ValueError("it needs the setting currency, the one that the rates convert to")
+        return rates
+
     def values(self, patterns: Collection[str], but: Collection[str] = ()) -> dict[str, Any]:
         """The settings that match, by dotted name. A pattern is a section, a name, or a name with `*`."""
         flat: dict[str, Any] = {}
         for name, value in self.model_dump(mode="json").items():
-            flat |= {f"{name}.{key}": own for key, own in value.items()} if isinstance(value, dict) else {name: value}
+            is_section = isinstance(getattr(self, name), Section)
+            flat |= {f"{name}.{key}": own for key, own in value.items()} if is_section else {name: value}
         return {name: value for name, value in flat.items() if _matches(name, patterns) and not _matches(name, but)}
 
     def only(self, patterns: Collection[str]) -> Self:

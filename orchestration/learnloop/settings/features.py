@@ -1,3 +1,5 @@
+from datetime import date
+
 from pydantic import Field
 
 from learnloop_ml.core.settings import Section
@@ -8,6 +10,10 @@ class FeatureSettings(Section):
 
     grace_days: int = Field(14, ge=0)
     """A new term that starts within this many days of the end of paid time continues the spell."""
+    contracts_from: date | None = None
+    """The day on which the export of payments begins, if subscribers came before it. Their first rows are renewals."""
+    auto_renew_is_as_bought: bool = False
+    """`auto_renew` is what it was when the term was bought, and no cancellation changes it. Only then is it used."""
     visit_gap_minutes: int = Field(30, ge=1)
     """A pause of this length starts a new visit."""
     stock_half_life_days: float = Field(14, ge=7, le=365)

@@ -56,6 +56,8 @@ class TableMapping(Reading):
     """The zone of this table's timestamps that have no offset, where it is not the general one."""
     filter: str | None = None
     """An SQL condition on the file's columns. Other rows count as filtered."""
+    optional: list[str] = []
+    """Headers that the SQL names, in snake case, and that a file may lack. They are then empty."""
     inputs: dict[str, str] = {}
     """Further files for the SQL to select from, as name = "pattern"."""
     query: str | None = None

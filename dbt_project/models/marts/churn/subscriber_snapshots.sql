@@ -64,6 +64,7 @@ terms as (
         (plan <> lag(plan) over in_order) as has_changed_plan,
         case when plan = lag(plan) over in_order then price / nullif(lag(price) over in_order, 0) end as price_change
     from {{ ref("contract_terms") }}
+    where is_addon is not true
     window
         in_order as (partition by learner_id order by term_number),
         in_spell as (partition by learner_id, spell_number order by term_number)
@@ -78,8 +79,8 @@ own as materialized (
         program,
         country,
         {% for attribute in setting("attributes") %}{{ attribute }},{% endfor %}
-        case when contract_state = 'trial' then trial_ends_on end as trial_ends_on,
-        (case when contract_state = 'trial' then trial_ends_on else paid_until end - day)::integer as days_left,
+        case when contract_state = 'trial' then greatest(trial_ends_on, trial_until) end as trial_ends_on,
+        (case when contract_state = 'trial' then greatest(trial_ends_on, trial_until) else paid_until end - day)::integer as days_left,
         (term_ends_on - term_starts_on)::integer as term_days,
         (day - spell_starts_on)::integer as spell_days,
         terms_in_spell,

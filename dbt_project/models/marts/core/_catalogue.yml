@@ -28,7 +28,7 @@ unit_tests:
           - {learner_id: a, started_at: "2024-01-01 10:00:00"}
           - {learner_id: b, started_at: "2024-04-01 10:00:00"}
       - input: ref('stg_contracts')
-        rows: [{learner_id: b, starts_at: "2024-03-31 10:00:00"}]
+        rows: [{learner_id: b, known_at: "2024-03-31 10:00:00"}]
     expect:
       rows:
         - {learner_id: a, cohort: 2024-02, age: null}

@@ -9,6 +9,7 @@ with by_learner as (
         ("stg_launches", "day"),
         ("stg_messages", "sent_on"),
         ("stg_contracts", "greatest(starts_on, cancel_requested_on, ended_on, " ~ or_forever("coalesce(ends_on, ended_on)") ~ ")"),
+        ("int_pauses", or_forever("ends_on")),
     ] %}
     select learner_id, sum(hash(hash(own_rows))) as fingerprint, max({{ last_day }}) as last_day
     from {{ ref(model) }} as own_rows

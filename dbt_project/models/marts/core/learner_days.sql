@@ -53,7 +53,7 @@ spans as (
     select learner, signed_up_on as first_day, greatest(signed_up_on + 13, trial_ends_on - 1) as last_day from learners
     union all by name
     select learner, starts_on as first_day, {{ or_forever("paid_until") }} - 1 as last_day
-    from {{ ref("contract_terms") }}
+    from {{ ref("billed_terms") }}
     inner join learners using (learner_id)
 
 ),
@@ -114,7 +114,7 @@ select
     {% if setting("use_is_free") or not setting("has_contracts") %}
     days.day >= signed_up_on as has_access,
     {% else %}
-    coalesce(is_paid or days.day >= signed_up_on and days.day < trial_ends_on, false) as has_access,
+    coalesce(is_paid or is_free or days.day >= signed_up_on and days.day < trial_ends_on, false) as has_access,
     {% endif %}
 
     -- The rest is known on the morning of the day.

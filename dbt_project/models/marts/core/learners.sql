@@ -8,7 +8,7 @@ events as (
 
     select learner_id, started_at from {{ ref("int_activity") }}
     union all
-    select learner_id, starts_at from {{ ref("stg_contracts") }}
+    select learner_id, known_at from {{ ref("stg_contracts") }}
 
 ),
 

@@ -1,8 +1,20 @@
-with trials as (
+with trial_rows as (
 
-    select learner_id, cohort, signed_up_on as starts_on, trial_ends_on as ends_on
+    select learner_id, starts_on, paid_until from {{ ref("billed_terms") }} where is_trial and starts_on < {{ as_of() }}
+
+),
+
+-- A trial is in `learners`, or else it is a first term at price 0.
+trials as (
+
+    select
+        learner_id,
+        cohort,
+        if(trial_ends_on > signed_up_on, signed_up_on, trial_rows.starts_on) as starts_on,
+        if(trial_ends_on > signed_up_on, trial_ends_on, trial_rows.paid_until) as ends_on
     from {{ ref("int_cohort_learners") }}
-    where trial_ends_on > signed_up_on
+    left join trial_rows using (learner_id)
+    where ends_on is not null
 
 ),
 

@@ -1,6 +1,6 @@
 with terms as (
 
-    select * from {{ ref("contract_terms") }}
+    select * from {{ ref("contract_terms") }} where is_top_up is not true and price is distinct from 0
 
 ),
 

@@ -1,9 +1,10 @@
 -- A subscriber is on one plan at a time: that of the latest term to buy more time.
 with extending as (
 
-    select terms.*, unit, term_months
+    select terms.*, is_carried_over, min(terms.starts_on) over () as export_starts_on
     from ({{ extending_terms() }}) as terms
     inner join {{ ref("term_traits") }} using (learner_id, term_number)
+    where terms.starts_on < {{ as_of() }}
 
 ),
 
@@ -11,7 +12,7 @@ stretches as (
 
     select
         terms.plan,
-        date_trunc('month', terms.starts_on)::date as first_month,
+        date_trunc('month', if(is_carried_over, export_starts_on - interval 1 month, terms.starts_on))::date as first_month,
         date_trunc('month', coalesce(
             lead(terms.starts_on) over in_spell, case when spells.decided_on is not null then spells.paid_until end
         ))::date as last_month,
@@ -24,9 +25,7 @@ stretches as (
             when lead(terms.plan) over in_spell is null then spells.status
         end as exit,
         terms.cancel_requested_on is not null
-            or coalesce(terms.ended_on < {{ or_forever("terms.ends_on") }}, false) as has_cancelled,
-        -- Decimals add up to the same sum in any order.
-        case when terms.unit = 'renewal' then terms.price / terms.term_months end::decimal(28, 6) as monthly_price
+            or coalesce(terms.ended_on < {{ or_forever("terms.ends_on") }}, false) as has_cancelled
     from extending as terms
     inner join {{ ref("spells") }} as spells using (learner_id, spell_number)
     window in_spell as (partition by learner_id, spell_number order by terms.term_number)
@@ -35,8 +34,15 @@ stretches as (
 
 kinds as (
 
-    select * exclude (monthly_price), count(*) as subscribers, sum(monthly_price) as monthly_price
-    from stretches
+    select *, count(*) as subscribers from stretches group by all
+
+),
+
+-- An add-on has revenue under its own plan, but no subscribers.
+revenue as (
+
+    select plan, date_trunc('month', day)::date as first_month, sum(mrr_change) as mrr_change
+    from {{ ref("mrr_changes") }}
     group by all
 
 ),
@@ -44,7 +50,7 @@ kinds as (
 months as (
 
     select plan, unnest(generate_series(min(first_month), {{ as_of() }} - 1, interval 1 month))::date as month
-    from kinds
+    from (from kinds union all by name from revenue)
     group by plan
 
 ),
@@ -70,7 +76,9 @@ counted as (
         }.items() %}
         coalesce(sum(subscribers) filter ({{ condition }}), 0)::bigint as "{{ name }}",
         {% endfor %}
-        round(coalesce(sum(monthly_price) filter ({{ is_open_at_close }}), 0), 2)::double as recurring_revenue
+        round(coalesce(
+            (select sum(mrr_change) from revenue where revenue.plan = months.plan and revenue.first_month <= month), 0
+        ), 2)::double as recurring_revenue
     from months
     left join kinds on months.plan = kinds.plan and month between first_month and {{ or_forever("last_month") }}
     group by month, months.plan
@@ -86,5 +94,6 @@ select
     case when shows_cancellations then churned - cancelled end as lapsed
 from counted
 cross join (
-    select bool_or(has_cancelled) as shows_cancellations, count(monthly_price) > 0 as shows_prices from kinds
+    select bool_or(has_cancelled) as shows_cancellations, exists (from revenue) as shows_prices from kinds
 )
+where month >= (select date_trunc('month', min(export_starts_on)) from extending)

@@ -3,16 +3,9 @@
 
 with terms as (
 
-    select terms.*, unit, term_days, {{ traits }}
+    select terms.* replace (term_traits.plan as plan), unit, term_days, is_carried_over, {{ traits }}
     from {{ ref("contract_terms") }} as terms
-    inner join {{ ref("term_traits") }} using (learner_id, term_number)
-
-),
-
-decisions as (
-
-    select *, min(term_number) over (partition by learner_id, clock_number) as first_term_number
-    from {{ ref("renewal_decisions") }}
+    inner join {{ ref("term_traits") }} as term_traits using (learner_id, term_number)
 
 ),
 
@@ -23,18 +16,19 @@ renewals as (
         terms.unit,
         decisions.cohort,
         decisions.period,
-        terms.ends_on as due_on,
-        terms.ends_on + {{ grace }} + 1 as known_on,
+        greatest(terms.ends_on, decisions.due_on) as due_on,
+        greatest(terms.ends_on, decisions.due_on) + {{ grace }} + 1 as known_on,
         first_terms.trial_active_days,
         first_terms.age,
         first_terms.is_promotion,
         1 as at_risk,
         (not decisions.has_renewed)::integer as leavers
-    from decisions
+    from {{ ref("int_plan_decisions") }} as decisions
     inner join terms using (learner_id, term_number)
     inner join terms as first_terms
         on decisions.learner_id = first_terms.learner_id and decisions.first_term_number = first_terms.term_number
-    where terms.unit = 'renewal'
+    -- How long those who were carried over had subscribed is unknown, and so is their period.
+    where decisions.is_decided and not first_terms.is_carried_over
 
 ),
 

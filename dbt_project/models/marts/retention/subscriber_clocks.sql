@@ -1,9 +1,9 @@
 -- Periods are counted from the states known each morning, so that no later event renumbers them.
 with leading_terms as (
 
-    select learner_id, term_number, spell_number, plan, min(from_day) as from_day
+    select learner_id, term_number, spell_number, terms.plan, min(from_day) as from_day
     from {{ ref("contract_states") }}
-    where term_number is not null
+    inner join {{ ref("term_traits") }} as terms using (learner_id, term_number)
     group by all
 
 ),
@@ -42,12 +42,14 @@ positions as (
         terms.cohort,
         terms.plan,
         unit,
-        case when unit = 'week' then (day - term_starts_on) // 7 + 1 else renewal_number end::integer as period,
+        case when unit = 'week' then greatest(day - term_starts_on, 0) // 7 + 1 else renewal_number end::integer as period,
         term_starts_on,
-        paid_until,
+        -- A pause has no known end, so it is taken to last one more term.
+        coalesce(paid_until, case when unit = 'renewal' then greatest(term_ends_on, day + term_days) end) as paid_until,
         term_days,
         term_months,
-        terms.price,
+        terms.renewal_price,
+        is_paused,
         cancel_requested_on is not null as has_asked_to_cancel,
         first_term_number
     from {{ ref("learner_snapshots") }}
@@ -55,13 +57,28 @@ positions as (
     inner join {{ ref("term_traits") }} as terms using (learner_id, term_number)
     where contract_state in ('paid', 'grace')
 
+),
+
+-- Seats and add-ons are taken to renew with the main subscription.
+addons as (
+
+    select positions.learner_id, day, sum(traits.mrr::decimal(28, 6))::double as addon_mrr
+    from {{ ref("contract_terms") }} as terms
+    inner join {{ ref("term_traits") }} as traits using (learner_id, term_number)
+    inner join positions on terms.learner_id = positions.learner_id
+    where terms.is_addon and terms.starts_on < day and day <= {{ or_forever("counts_until") }}
+        and not (is_top_up and terms.paid_until <= positions.term_starts_on)
+    group by positions.learner_id, day
+
 )
 
 select
-    positions.* exclude (first_term_number),
+    positions.* exclude (first_term_number, renewal_price),
+    positions.renewal_price + coalesce(addon_mrr * positions.term_months, 0) as price,
     traits.trial_active_days,
     traits.age,
     traits.is_promotion
 from positions
+left join addons using (learner_id, day)
 inner join {{ ref("term_traits") }} as traits
     on positions.learner_id = traits.learner_id and positions.first_term_number = traits.term_number

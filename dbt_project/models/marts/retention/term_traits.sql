@@ -1,12 +1,19 @@
 with terms as (
 
-    select *, (ends_on - starts_on)::integer as term_days from {{ ref("contract_terms") }}
+    select
+        terms.* exclude (plan),
+        terms.plan as sold_as,
+        rates.* exclude (learner_id, term_number)
+    from {{ ref("contract_terms") }} as terms
+    inner join {{ ref("int_term_rates") }} as rates using (learner_id, term_number)
 
 ),
 
 daily_prices as (
 
-    select plan, starts_on, median(price) as price from terms group by plan, starts_on
+    select plan, sold_as, starts_on, median(renewal_price) filter (is_top_up is not true) as price
+    from terms
+    group by all
 
 ),
 
@@ -27,7 +34,7 @@ promotions as (
     select distinct days.plan, days.starts_on
     from daily_prices as days
     inner join {{ ref("stg_offers") }} as offers
-        on days.plan = offers.plan
+        on days.sold_as = offers.plan
         and days.starts_on >= offers.starts_on
         and days.starts_on < {{ or_forever("offers.ends_on") }}
     where offers.is_promotion
@@ -39,23 +46,25 @@ select
     terms.term_number,
     terms.cohort,
     terms.plan,
+    terms.starts_on,
     terms.price,
-    case when terms.renews and terms.ends_on is not null then 'renewal' else 'week' end as unit,
+    terms.price - terms.refunded as earned,
+    terms.renewal_price,
+    terms.mrr,
+    terms.unit,
     terms.term_days,
-    -- Calendar months differ in length, so a term within three days of a whole number of them is that number.
-    case
-        when term_days >= 28 and abs(term_days - 30.4375 * round(term_days / 30.4375)) <= 3
-            then round(term_days / 30.4375)
-        else term_days / 30.4375
-    end::double as term_months,
+    terms.term_months,
+    terms.is_addon,
+    terms.term_number = 1 and carried.learner_id is not null as is_carried_over,
     trials.active_days as trial_active_days,
     learners.age,
     case
         when exists (from {{ ref("stg_offers") }} where is_promotion) then promotions.plan is not null
-        else terms.price < 0.85 * usual_prices.usual_price
+        else terms.renewal_price < 0.85 * usual_prices.usual_price
     end as is_promotion
 from terms
 inner join {{ ref("learners") }} as learners on terms.learner_id = learners.learner_id
 inner join usual_prices on terms.plan = usual_prices.plan and terms.starts_on = usual_prices.starts_on
 left join promotions on terms.plan = promotions.plan and terms.starts_on = promotions.starts_on
 left join {{ ref("trial_summaries") }} as trials on terms.learner_id = trials.learner_id
+left join {{ ref("int_carried_over") }} as carried on terms.learner_id = carried.learner_id

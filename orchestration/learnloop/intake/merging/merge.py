@@ -9,6 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from learnloop.intake.billing.snapshots import coupon_notes, with_history
 from learnloop.intake.formats.source import FLAW, LINE
 from learnloop.intake.headers import plain
 from learnloop.intake.merging.parts import REST, Account, Part
@@ -39,7 +40,12 @@ def merge(
         shared = [name for name in names if all(_has(part, name) for part, _ in filled)]
         kept, counts = _activity(db, [*shared, *rest])
     else:
-        kept, counts = _records(db, table, names, rest)
+        # An id that only some files have cannot tell their rows apart.
+        key = [name for name in table.key if all(name in part.origins for part, _ in filled)]
+        kept, counts = _records(db, table, key, names, rest)
+    if table.name == "contracts":
+        kept = with_history(kept, names)
+        accounts[-1].notes = [*accounts[-1].notes, *coupon_notes(db)]
     db.execute(f"copy (select {', '.join(names)} from {kept}) to {literal(target)}")
     for number, duplicate, conflicting in db.execute(counts).fetchall():
         account = filled[number][1]
@@ -92,9 +98,13 @@ def _activity(db: duckdb.DuckDBPyConnection, compared: list[str]) -> tuple[str, 
     )
 
 
-def _records(db: duckdb.DuckDBPyConnection, table: InputTable, names: list[str], rest: list[str]) -> tuple[str, str]:
+def _records(
+    db: duckdb.DuckDBPyConnection, table: InputTable, keys: list[str], names: list[str], rest: list[str]
+) -> tuple[str, str]:
     """Identical rows count once, and the newest file that has a key holds its rows."""
-    key, row = ", ".join(table.key), ", ".join(names)
+    if table.name == "contracts":
+        keys = [*keys, "coalesce(price < 0, false)"]  # A refund is no new version of its payment.
+    key, row = ", ".join(keys or table.key), ", ".join(names)
     newest = f"from offered qualify __file = max(__file) over (partition by {key})"
     if len(table.key) == 1:
         # Within a file the earliest row wins, so that no row from after the as-of day can displace one from before.

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from learnloop.home.erasures import Erasures
 from learnloop.intake.formats.opening import open_file, reading
 from learnloop.intake.formats.source import BATCH_ROWS, FLAW, LINE, Source, typed_source
-from learnloop.intake.headers import plain
+from learnloop.intake.headers import plain, snake
 from learnloop.intake.merging.merge import join_input
 from learnloop.intake.merging.parts import Account, Part, write
 from learnloop.intake.sources.discovery import File
@@ -118,7 +118,10 @@ class Reader:
         if self.mapping.filter or None in used:
             names += sql_names(source)
         self.db.register("file_rows", source.schema(names).empty_table())
-        query = select_good_rows(self.parser, self.table, self.settings, self.erasures, columns, list(hashed.values()))
+        absent = sorted({snake(header) for header in self.mapping.optional} - {name.lower() for name, _ in names})
+        query = select_good_rows(
+            self.parser, self.table, self.settings, self.erasures, columns, list(hashed.values()), absent
+        )
         self._aside, self._counts, self._unreadable, self._examples = [], Counter(), Counter(), {}
         with self._streaming(source, names):
             rows, loaded = write(self.db, query, self.folder)

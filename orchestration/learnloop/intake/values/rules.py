@@ -53,12 +53,15 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
     if table.is_own:
         return found
     rule("duration_seconds", "duration_seconds not between 0 and 366 * 86400", "is negative or more than a year")
-    rule(
-        "billing_months", "billing_months not between 1 and 1200 or billing_months % 1 <> 0", "is not 1, 2, 3 or so on"
-    )
-    rule("price", "price < 0", "is negative")
+    for cycle, longest in [("billing_months", 1200), ("billing_days", 36525)]:
+        rule(cycle, f"{cycle} not between 1 and {longest} or {cycle} % 1 <> 0", "is not 1, 2, 3 or so on")
+    if table.name != "contracts":
+        rule("price", "price < 0", "is negative")
+    # A refund may come after the end of its term.
+    is_no_refund = "coalesce(price::double >= 0, true)" if table.name == "contracts" else "true"
     # An end that is a date alone may lie hours before a start on the same day.
-    rule("ends_at", f"{stored('ends_at', 'time', table)} <= starts_at - interval 1 day", "is before starts_at")
+    ends_too_early = f"{stored('ends_at', 'time', table)} <= starts_at - interval 1 day"
+    rule("ends_at", f"{ends_too_early} and {is_no_refund}", "is before starts_at")
     if table.name == "sessions":
         rule("ended_at", f"{stored('ended_at', 'time', table)} < started_at", "is before started_at")
     if table.name == "content":

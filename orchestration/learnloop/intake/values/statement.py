@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import duckdb
 
 from learnloop.home.erasures import Erasures
+from learnloop.intake.billing.currencies import currency_sql
 from learnloop.intake.formats.source import FLAW, LINE
 from learnloop.intake.merging.parts import REST
 from learnloop.intake.values.columns import Column, positional
@@ -14,7 +15,7 @@ from learnloop.intake.values.parsing import Parser
 from learnloop.intake.values.rules import LARGEST, rules, stored
 from learnloop.settings import Settings
 from learnloop.settings.schema import MEASURE_PREFIX, InputTable
-from learnloop.util.database import literal
+from learnloop.util.database import identifier, literal
 from learnloop.util.errors import UserError
 
 FILTERED = "filtered"
@@ -27,12 +28,18 @@ def select_good_rows(
     erasures: Erasures,
     columns: list[Column],
     hashed: Sequence[int],
+    absent: Sequence[str] = (),
 ) -> str:
-    """Select from `file_rows` in the raw table's shape. Every other row is handed to `set_aside`."""
+    """Select from `file_rows` in the raw table's shape. Every other row is handed to `set_aside`.
+
+    `absent` are the names of optional headers that the file lacks.
+    """
+    blanks = "".join(f", null::varchar as {identifier(name)}" for name in absent)
+    rows = f"(select * {blanks} from file_rows)" if absent else "file_rows"
 
     def type_of(sql: str, setting: str) -> str:
         with explaining(table, setting=setting):
-            return str(parser.db.sql(f"select {sql} from file_rows").types[0])
+            return str(parser.db.sql(f"select {sql} from {rows}").types[0])
 
     is_wanted = f"coalesce(({settings.intake.mapping(table.name).filter or 'true'}\n)::boolean, false)"
     type_of(is_wanted, "filter")
@@ -58,9 +65,10 @@ def select_good_rows(
     for name, kind in table.columns.items():
         if name not in supplied:
             finished.append(f"null::{'timestamp' if kind == 'time' else 'varchar'} as {name}")
-        outputs.append(
-            f"{erasures.hash_sql(name) if table.name == 'erasures' else stored(name, kind, table)} as {name}"
-        )
+        value = erasures.hash_sql(name) if table.name == "erasures" else stored(name, kind, table)
+        if (table.name, name) == ("contracts", "currency") and "price" in supplied:
+            value = currency_sql(value, "price", "__given_price")
+        outputs.append(f"{value} as {name}")
     if hashed:
         dropped = ", ".join(f"{positional(position)}::varchar" for position in hashed)
         given.append(f"hash({literal(erasures.salt)}, {dropped}) as {REST}")
@@ -79,7 +87,7 @@ def select_good_rows(
     reason = " ".join(f"when {rule.is_broken} then {literal(rule.reason)}" for rule in checks)
     example = " ".join(f"when {rule.is_broken} then __given_{rule.column}::varchar" for rule in checks)
     return f"""
-        with __marked as (select *, {is_wanted} as __wanted from file_rows),
+        with __marked as (select *, {is_wanted} as __wanted from {rows}),
         __given as (select {LINE}, {FLAW}, __wanted, {", ".join(given)} from __marked),
         __prepared as (select *, {", ".join(prepared)} from __given),
         __finished as (select *, {", ".join(finished)} from __prepared)
