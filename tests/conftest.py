@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from learnloop_ml.simulate.business import simulate
 
-pytest_plugins = ["tests.support.toy_fixtures"]
+pytest_plugins = ["tests.support.server_fixtures", "tests.support.toy_fixtures"]
 
 SIMULATED_AS_OF = date(2025, 3, 10)
 

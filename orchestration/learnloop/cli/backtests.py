@@ -15,6 +15,7 @@ from learnloop.home.erasures import read_erasures
 from learnloop.home.status import Status
 from learnloop.intake.load import load_raw_tables
 from learnloop.intake.survey import write_manifest
+from learnloop.remote.address import Location
 from learnloop.util.errors import UserError
 from learnloop.util.files import replacing
 from learnloop.util.frames import scan
@@ -37,7 +38,7 @@ class Backtest:
 
 def run_backtest(
     home: Home,
-    data: Path,
+    data: Location,
     days: Sequence[date] = (),
     runs: int = 4,
     every: int = 28,

@@ -35,7 +35,7 @@ def raw_tables(
         home, settings = workspace.home(), workspace.settings()
         with home.lock("intake"):
             prune(home, catalogue.project.parsed.name)
-            write_text(listing_file(home), listing(home.data(), home, catalogue.version)[0])
+            write_text(listing_file(home), listing(home.data(), home, catalogue.version, is_fresh=True)[0])
             reading = read_input(home, settings, workspace.requested_day(), workspace.accept_input)
         manifest, status.warnings = reading.manifest, list(reading.accepted)
         status.metrics, status.notes = dict(manifest.rows), intake_notes(home)

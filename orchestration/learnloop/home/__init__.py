@@ -7,11 +7,13 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
+from learnloop.remote.address import Location, location, recordable
 from learnloop.settings import Settings
 from learnloop.settings.loading import load_settings
 from learnloop.util.errors import UserError
@@ -24,7 +26,8 @@ class HomeRecord(BaseModel):
     """What schedules and backfills need to repeat a run."""
 
     format_version: int = FORMAT_VERSION
-    data: Path | None = None
+    data: Annotated[Location, AfterValidator(location)] | None = None
+    """Never with a password."""
     config: Path | None = None
     root: Path | None = None
     """Where the home was when this was written."""
@@ -86,13 +89,13 @@ class Home:
         moved = Path(os.path.normpath(self.root / os.path.relpath(path, root)))
         return moved if moved.exists() and (path.is_relative_to(root) or not path.exists()) else path
 
-    def remember(self, data: Path, config: Path | None = None) -> None:
-        self.update_record(data=data.resolve(), config=config.resolve() if config else None)
+    def remember(self, data: Location, config: Path | None = None) -> None:
+        self.update_record(data=recordable(data), config=config.resolve() if config else None)
 
     def update_record(self, **fields: object) -> None:
         write_text(self._record_file, self.record().model_copy(update=fields).model_dump_json(indent=1))
 
-    def data(self) -> Path:
+    def data(self) -> Location:
         if (data := self.record().data) is None:
             raise UserError(f"{self.root} has no data yet, so start with `learnloop run DATA` or `learnloop demo`.")
         return data

@@ -14,7 +14,8 @@ from learnloop.intake.audit.accounts import account_notes, write_accounts
 from learnloop.intake.audit.refusals import refuse_changed_ids, refuse_without_logs
 from learnloop.intake.code import intake_code_version
 from learnloop.intake.merging.tables import Builder, Loaded
-from learnloop.intake.sources.discovery import Data
+from learnloop.intake.sources.opening import open_data
+from learnloop.remote.address import Location
 from learnloop.settings import Settings
 from learnloop.settings.schema import InputTable
 from learnloop.util.database import reserved_words
@@ -36,19 +37,19 @@ def loading_order(settings: Settings) -> list[InputTable]:
 
 
 def load_raw_tables(
-    data: Path,
+    data: Location,
     home: Home,
     settings: Settings,
     audit: Callable[[Mapping[str, Path], Mapping[str, Loaded]], None] = lambda paths, tables: None,
 ) -> dict[str, str]:
-    """Bring the raw tables up to date with the files in `data`, and return the data version of each.
+    """Bring the raw tables up to date with `data`, and return the data version of each.
 
     `audit` gets each table's Parquet file and accounts before any raw table is replaced, and may raise to keep them.
     """
     folder = home.root / "intake"
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"), home.scratch() as drafts:
-        builder, last = Builder(Data(data, home.root), settings, folder, drafts), _read_cache(home).tables
+    with FileLock(folder / "lock"), home.scratch() as drafts, open_data(data, home, settings) as sources:
+        builder, last = Builder(sources, settings, folder, drafts), _read_cache(home).tables
         erasures, tables = read_erasures(home), {}
         try:
             for table in loading_order(settings):

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import PositiveFloat, ValidationInfo, field_validator
 
+from learnloop.settings.connections import ConnectionSettings
 from learnloop.settings.currencies import Currency
 from learnloop.settings.features import FeatureSettings
 from learnloop.settings.intake import IntakeSettings, Zone
@@ -47,6 +48,7 @@ class Settings(Section):
     worklist: WorklistSettings = WorklistSettings()
     outreach: OutreachSettings = OutreachSettings()
     experiments: ExperimentsSettings = ExperimentsSettings()
+    connections: ConnectionSettings = ConnectionSettings()
     operations: OperationsSettings = OperationsSettings()
 
     @field_validator("exchange_rates")

@@ -4,12 +4,15 @@ import codecs
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from learnloop.remote.address import location, parse_url
 from learnloop.settings.schema import DISPLAY_NAME, TABLES, InputTable, Kind
+from learnloop.util.errors import UserError
 from learnloop_ml.core.settings import Section
 
 
@@ -26,6 +29,21 @@ def _known_encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f"{name} is not an encoding such as utf-8 or cp1251") from None
     return codecs.lookup(name).name
+
+
+def _source_without_password(source: str) -> str:
+    """Settings are copied to Dagster and MLflow."""
+    if isinstance(place := location(source), Path):
+        if not place.is_absolute():
+            raise ValueError("a folder must be given by its full path")
+    elif not place.startswith("env:"):
+        try:
+            secrets = parse_url(place, "it").secrets
+        except UserError as error:
+            raise ValueError(str(error).rstrip(".")) from None
+        if secrets:
+            raise ValueError('it has a password, so put the URL in an environment variable and write "env:NAME"')
+    return source
 
 
 Zone = Annotated[str, AfterValidator(_known_zone)]
@@ -48,8 +66,10 @@ class Reading(Section):
 class TableMapping(Reading):
     """Where one table comes from. Its reading settings take the place of those in [intake]."""
 
+    source: Annotated[str, AfterValidator(_source_without_password)] | None = None
+    """Where this table is, if not in DATA: a folder's full path, a URL without a password, or "env:NAME" of a URL."""
     files: str | list[str] | None = None
-    """Patterns within DATA, such as "logs/**/*.csv". By default the file or folder with the table's name."""
+    """Patterns within DATA, such as "logs/**/*.csv", or tables of a database. By default what has the table's name."""
     sheet: str | None = None
     """The sheet of a workbook. By default the one whose header fits."""
     timezone: Zone | None = None

@@ -1,5 +1,6 @@
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 import polars as pl
 
@@ -11,7 +12,8 @@ from learnloop.util.terminal import show
 
 def main(options: Namespace) -> int:
     home = Home(options.home)
-    if not (data := options.data or home.data()).is_dir():
+    data = options.data or home.data()
+    if isinstance(data, Path) and not data.is_dir():
         raise UserError(f"There is no folder {data}.")
     backtest = run_backtest(
         home,

@@ -8,7 +8,7 @@ from learnloop.home.erasures import read_erasures
 from learnloop.intake.audit.refusals import refuse_changed_ids, refuse_without_logs
 from learnloop.intake.load import loading_order, with_requests
 from learnloop.intake.merging.tables import Builder, Loaded
-from learnloop.intake.sources.discovery import Data
+from learnloop.intake.sources.opening import open_data
 from learnloop.intake.survey import log_spans, survey
 from learnloop.settings.schema import TABLES
 from learnloop.util.errors import UserError
@@ -21,11 +21,11 @@ CONVENTIONS = {"dmy": "day-first dates", "mdy": "month-first dates", ",": "decim
 def main(options: Namespace) -> int:
     """Read everything as a run would, and keep nothing. The status is 1 if a run would stop."""
     home = Home(options.home)
-    data = Data(options.data, home.root)
     settings, erasures = home.settings(options.overrides, home.chosen_config(options.config)), read_erasures(home)
     tables, problems = {}, []
-    with home.scratch() as parts, home.scratch() as raw:
+    with home.scratch() as parts, home.scratch() as raw, open_data(options.data, home, settings) as data:
         builder = Builder(data, settings, parts, raw)
+        entries = data.main.entries()
         for table in loading_order(settings):
             try:
                 tables[table.name] = loaded = builder.build(table, erasures, Loaded())
@@ -36,9 +36,9 @@ def main(options: Namespace) -> int:
             except UserError as error:
                 problems.append(str(error))
         if problems:
-            raise UserError("\nlearnloop: ".join(problems))
+            raise UserError("\nlearnloop: ".join(dict.fromkeys(problems)))
         used = {part.account.file.partition("/")[0] for loaded in tables.values() for part in loaded.files}
-        if unused := [entry.name for entry in data.entries() if entry.name not in used]:
+        if unused := [entry.name for entry in entries if entry.name not in used]:
             show([f"Not read: {', '.join(unused[:20])}{', ...' if len(unused) > 20 else ''}", ""])
         refuse_without_logs(data, tables)
         refuse_changed_ids({name: raw / f"{name}.parquet" for name in TABLES}, tables, raw)

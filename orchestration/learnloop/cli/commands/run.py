@@ -1,4 +1,5 @@
 from argparse import Namespace
+from pathlib import Path
 
 from rich.console import Console
 
@@ -16,7 +17,7 @@ def main(options: Namespace) -> int:
 
 
 def _run(home: Home, options: Namespace) -> int:
-    if not options.data.is_dir():
+    if isinstance(options.data, Path) and not options.data.is_dir():
         raise UserError(f"There is no folder {options.data}.")
     home.settings(options.overrides, home.chosen_config(options.config))
     home.remember(options.data, options.config)

@@ -5,17 +5,18 @@ from contextlib import closing
 from pathlib import Path
 
 from learnloop.intake.merging.tables import Loaded
-from learnloop.intake.sources.discovery import FORMATS, Data
+from learnloop.intake.sources.discovery import FORMATS
+from learnloop.intake.sources.opening import Sources
 from learnloop.settings.schema import LOGS
 from learnloop.util.database import connect, parquet
 from learnloop.util.errors import UserError
 
 
-def refuse_without_logs(data: Data, tables: Mapping[str, Loaded]) -> None:
+def refuse_without_logs(data: Sources, tables: Mapping[str, Loaded]) -> None:
     if not any(tables[name].parts for name in LOGS):
         raise UserError(
-            f"{data.root} has no file or folder called contracts, sessions or launches ({', '.join(FORMATS)}); "
-            "`learnloop init` drafts a mapping for files with other names."
+            f"{data.main.root} has no file or folder called contracts, sessions or launches ({', '.join(FORMATS)}), "
+            "nor such a table; `learnloop init` drafts a mapping for other names."
         )
 
 

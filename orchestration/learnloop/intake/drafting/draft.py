@@ -38,12 +38,16 @@ class Group:
     pattern: str
     name: str
     headers: list[str]
+    is_default: bool
+    """Its table finds it without a setting."""
 
 
 def draft_settings(data: Data, scratch: Path) -> tuple[str, list[str]]:
     """The text of the file, and a line on each group of files."""
     mappings, findings, taken = [], list[str](), set[str]()
-    groups = sorted(_groups(data, scratch, findings), key=lambda group: plain(group.name) not in TABLES)
+    groups = sorted(
+        _groups(data, scratch, findings), key=lambda group: (not group.is_default, plain(group.name) not in TABLES)
+    )
     for group in groups:
         if export := next(
             (name for name, (_, signs) in KNOWN_EXPORTS.items() if signs <= set(map(plain, group.headers))), None
@@ -82,7 +86,7 @@ def _groups(data: Data, scratch: Path, findings: list[str]) -> Iterator[Group]:
     members: dict[str, list[File]] = {}
     for entry in data.entries():
         pattern = glob.escape(entry.name)
-        key = pattern if entry.path.is_dir() else re.sub(r"(?<=\D)\d(?:[\d_. T-]*\d)?|^\d{4}[\d_-]*", "*", pattern)
+        key = pattern if entry.is_folder else re.sub(r"(?<=\D)\d(?:[\d_. T-]*\d)?|^\d{4}[\d_-]*", "*", pattern)
         members.setdefault(key, []).extend(file for file in data.below(entry) if file.format)
     with connect(scratch) as db:
         for pattern, files in members.items():
@@ -90,7 +94,7 @@ def _groups(data: Data, scratch: Path, findings: list[str]) -> Iterator[Group]:
                 continue
             is_alone = len(files) == 1 and "/" not in files[0].name and not re.search(r"\d{4}", files[0].name)
             pattern = glob.escape(files[0].name) if is_alone else pattern
-            name = pattern.partition(".")[0]
+            name = data.subject(pattern)
             table = TABLES.get(plain(name))
             try:
                 with reading(files[-1].name):
@@ -99,14 +103,15 @@ def _groups(data: Data, scratch: Path, findings: list[str]) -> Iterator[Group]:
                 findings.append(str(error))
                 continue
             is_default = table and files[0] in data.named(table.name)
-            yield Group(pattern, table.name if table and is_default else name, [*filter(None, source.headers)])
+            headers = [*filter(None, source.headers)]
+            yield Group(pattern, table.name if table and is_default else name, headers, bool(is_default))
 
 
 def _mapping(table: InputTable, group: Group) -> tuple[str, list[str]]:
     found = guess_columns(table, group.headers)
     lacking = [name for name in table.required if name not in found]
     lines = [f"[intake.{table.name}]"]
-    if group.name != table.name:
+    if not group.is_default:
         lines.append(f"files = {_toml(group.pattern)}")
     if any(plain(header).endswith("utc") for header in found.values()):
         lines.append('timezone = "UTC"')

@@ -34,6 +34,10 @@ def open_file(
     if file.format == "parquet":
         schema = pq.read_schema(file.path)
         return typed_source(file.name, "Parquet", schema, lambda: pq.ParquetFile(file.path).iter_batches(BATCH_ROWS))
+    if file.format == "table":
+        schema = pa.ipc.open_stream(str(file.path)).schema
+        read_as = f"a {schema.metadata[b'server'].decode()} table"
+        return typed_source(file.name, read_as, schema, lambda: iter(pa.ipc.open_stream(pa.OSFile(str(file.path)))))
     if file.format == "workbook":
         return open_workbook(file, table, mapping.sheet, expected)
     if file.format == "json":

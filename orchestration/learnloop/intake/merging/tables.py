@@ -1,7 +1,6 @@
 """Builds one raw table from its files, reading only those that have changed."""
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +14,8 @@ from learnloop.intake.formats.opening import reading
 from learnloop.intake.merging.merge import merge, write_empty
 from learnloop.intake.merging.parts import COUNTS, Account, Part, scrubbed
 from learnloop.intake.merging.reader import Reader
-from learnloop.intake.sources.discovery import Data, File
+from learnloop.intake.sources.discovery import File
+from learnloop.intake.sources.opening import Sources
 from learnloop.intake.values.parsing import Ambiguous
 from learnloop.settings import Settings
 from learnloop.settings.schema import InputTable
@@ -48,7 +48,7 @@ class Loaded(BaseModel):
 
 @dataclass(frozen=True)
 class Builder:
-    data: Data
+    data: Sources
     settings: Settings
     parts: Path
     """The folder of the parts."""
@@ -57,7 +57,7 @@ class Builder:
 
     def build(self, table: InputTable, erasures: Erasures, last: Loaded) -> Loaded:
         """Write the table among the drafts, or return `last` itself if nothing has changed."""
-        files, inputs = self._files(table)
+        files, inputs = self.data.files(table)
         with reading(table.name):
             common = digest(
                 intake_code_version(),
@@ -81,6 +81,7 @@ class Builder:
 
             @cache
             def reader() -> Reader:
+                self.data.fetch(table, [file for found in inputs.values() for file in found])
                 made = Reader(db, table, self.settings, erasures, self.parts)
                 loaded.inputs = [
                     part.model_copy(update={"digest": _file_digest(file)})
@@ -92,6 +93,7 @@ class Builder:
 
             loaded.inputs = last.inputs if inputs else []
             kept = {part.key: part for part in last.parts if part.key in keyed and self._is_whole(part)}
+            self.data.fetch(table, [file for key, file in keyed.items() if key not in kept])
             parts = _read_changed(table, keyed, kept, reader)
             loaded.parts = [scrubbed(part, table, erasures, db, self.parts) for part in parts]
             accounts = merge(db, table, loaded.parts, self.parts, target)
@@ -120,18 +122,6 @@ class Builder:
         with closing(connect(self.drafts)) as db:
             counts = f"select reason, count(*), min(line) from {parquet(self.parts / part.rejects)} group by 1"
             return db.execute(f"{counts} order by 2 desc, 3").fetchall()
-
-    def _files(self, table: InputTable) -> tuple[Sequence[File | None], dict[str, list[File]]]:
-        """The table's files, in which None stands for its query, and the inputs of its SQL."""
-        mapping, setting = self.settings.intake.mapping(table.name), f"intake.{table.name}"
-        inputs = {name: self.data.matching(pattern, f"{setting}.inputs") for name, pattern in mapping.inputs.items()}
-        if mapping.query:
-            return [None], inputs
-        if mapping.files is not None:
-            return self.data.matching(mapping.files, f"{setting}.files"), inputs
-        if not (files := self.data.named(table.name)) and (mapping.columns or mapping.filter):
-            raise UserError(f"{setting} has a mapping but no file is called {table.name}, so set {setting}.files.")
-        return files, inputs
 
     def _is_whole(self, part: Part) -> bool:
         return all((self.parts / name).exists() for name in (part.rows, part.rejects) if name)
@@ -169,5 +159,5 @@ def _read_changed(
 
 
 def _file_digest(file: File) -> str:
-    with reading(file.name), file.path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+    with reading(file.name):
+        return file.digest()

@@ -1,0 +1,1 @@
+"""Connections to databases and buckets. Only this package ever holds a password."""
