@@ -49,7 +49,7 @@ def planted_effect() -> float:
     return means[0] - means[1]
 
 
-def first_qualified(business: Business) -> pl.DataFrame:
+def first_qualified(business: Business, draw: OutreachSettings) -> pl.DataFrame:
     """The simulator's rule in both arms: the first Monday of the campaign on which a learner has access."""
     learners, contracts = business.tables["learners"], business.tables["contracts"]
     days = pl.date_range(AS_OF - timedelta(business.truth.campaign_days), AS_OF, closed="left", eager=True)
@@ -61,7 +61,7 @@ def first_qualified(business: Business) -> pl.DataFrame:
         .group_by("learner_id")
         .agg(assigned_on=pl.col("day").min())
     )
-    arms = assign_arms(learners, OutreachSettings()).filter("contact_allowed").join(firsts, on="learner_id")
+    arms = assign_arms(learners, draw).filter("contact_allowed").join(firsts, on="learner_id")
     return arms.sort("learner_id").select(
         *["learner_id", "household", "assigned_on"],
         experiment=pl.lit("outreach"),
@@ -71,8 +71,10 @@ def first_qualified(business: Business) -> pl.DataFrame:
 
 
 def simulate_and_measure(size: int, seed: int, folder: Path) -> dict[str, float]:
+    draw = OutreachSettings(experiment=str(seed))
+
     def campaign(learners: pl.DataFrame) -> pl.Series:
-        return assign_arms(learners, OutreachSettings())["arm"] == "treatment"
+        return assign_arms(learners, draw)["arm"] == "treatment"
 
     business = simulate(size, AS_OF, DAYS, seed, campaign=campaign)
     learners = business.tables["learners"].rename({"signed_up_at": "signed_up_on"})
@@ -84,7 +86,7 @@ def simulate_and_measure(size: int, seed: int, folder: Path) -> dict[str, float]
     # The business has five metrics to share the rate of false alarms, and these tables give two.
     settings = ExperimentsSettings(false_alarm_rate=SETTINGS.false_alarm_rate * 2 / 5)
     shares = {"outreach": {"control": 1, "treatment": 9}}
-    analysis = analyse(observe(first_qualified(business), tables, AS_OF, settings), AS_OF, settings, shares=shares)
+    analysis = analyse(observe(first_qualified(business, draw), tables, AS_OF, settings), AS_OF, settings, shares=shares)
     return analysis.results.filter(metric="active_days").row(0, named=True)
 
 

@@ -21,7 +21,7 @@ for seed in range(simulations):
         "renewal_decisions": pl.LazyFrame(schema=no_decisions),
     }
     history = pl.read_parquet(folder / f"{seed}-messages.parquet").with_columns(sent_on=pl.col("sent_at").dt.date())
-    lift = measure_lift(tables, history, as_of, OutreachSettings()).row(0, named=True)
+    lift = measure_lift(tables, history, as_of, OutreachSettings(experiment=str(seed))).row(0, named=True)
     error = (lift["upper"] - lift["lift"]) / t.ppf(0.975, lift["holdout_households"] - 1)
     rows.append(
         lift | {"effect": lift["lift"], "standard_error": error, "effect_per_messaged": lift["lift_per_messaged"]}
