@@ -50,7 +50,7 @@ def metrics_of(rows: pl.DataFrame) -> list[str]:
 
 
 def _after(days: int | pl.Series) -> pl.Expr:
-    return pl.col("assigned_on") + pl.duration(days=days)
+    return pl.col("assigned_on") + pl.duration(days=pl.lit(days))
 
 
 def _add_activity(rows: pl.DataFrame, active_days: pl.LazyFrame, days: int) -> pl.DataFrame:

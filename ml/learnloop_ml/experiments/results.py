@@ -59,7 +59,9 @@ def analyse(
         if name not in observed.columns
     )
     plans = {**(shares or {}), **settings.shares}
-    results, warnings, notes = [], [], []
+    results = []
+    warnings: list[str] = []
+    notes: list[str] = []
     for (name,), everyone in sorted(observed.partition_by("experiment", as_dict=True).items()):
         rows, doubles = everyone.drop_nulls("variant"), int(everyone["is_in_two_arms"].sum())
         variants = sorted(rows["variant"].unique())
