@@ -86,7 +86,9 @@ def simulate_and_measure(size: int, seed: int, folder: Path) -> dict[str, float]
     # The business has five metrics to share the rate of false alarms, and these tables give two.
     settings = ExperimentsSettings(false_alarm_rate=SETTINGS.false_alarm_rate * 2 / 5)
     shares = {"outreach": {"control": 1, "treatment": 9}}
-    analysis = analyse(observe(first_qualified(business, draw), tables, AS_OF, settings), AS_OF, settings, shares=shares)
+    analysis = analyse(
+        observe(first_qualified(business, draw), tables, AS_OF, settings), AS_OF, settings, shares=shares
+    )
     return analysis.results.filter(metric="active_days").row(0, named=True)
 
 
