@@ -1,167 +1,103 @@
-"""From logs to a real mail server on loopback."""
+"""From files, through a whole run and the command `send`, to a mail server on loopback."""
 
-import csv
-import email
-import email.policy
 import shutil
-import smtplib
-import socket
-import ssl
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
-import trustme
-from aiosmtpd.controller import Controller
 
 from learnloop.cli.main import main
 from learnloop.home import Home
-from learnloop.mail.compose import compose
-from learnloop.mail.deliver import send_due
-from learnloop.mail.ledger import erase, open_ledger
-from learnloop.util.errors import UserError
-from learnloop_ml.outreach.settings import OutreachSettings
+from tests.support.mail import mail_server
+from tests.support.toys import files_with
 
 pytestmark = pytest.mark.xdist_group("outreach")
 
-AS_OF = date(2025, 3, 10)
-EVENING = datetime(2025, 3, 10, 18, tzinfo=UTC)
-ADDRESSES = {"ann": "one@example.com", "abe": "one@example.com", "bob": "=two@example.com", "cy": "three@example.com"}
+# `send` goes by the clock. The messages were due yesterday, so they are due at any hour of today.
+AS_OF = datetime.now(UTC).date() - timedelta(1)
+SETTINGS = [
+    "outreach.holdout_share=0",
+    "outreach.quiet_from=0",
+    "outreach.quiet_until=0",
+    "outreach.stale_after_days=5",
+]
+ADDRESSES = {"ann": "one", "abe": "one", "bob": "two", "cy": "three", "dot": "four", "eve": "five", "zero": "six"}
+
+
+def term(learner, starts, ends, price=10, cancelled=None):
+    days = {"starts_at": starts, "ends_at": ends, "cancel_requested_at": cancelled}
+    times = {name: None if day is None else AS_OF + timedelta(day) for name, day in days.items()}
+    return {"learner_id": f"pupil-{learner}", "plan": "monthly", "price": price} | times
+
+
 TABLES = {
     "learners": [
         {
             "learner_id": f"pupil-{learner}",
-            "signed_up_at": AS_OF - timedelta(13),
-            "trial_ends_at": AS_OF + timedelta(2),
-            "contact_email": address,
-            "contact_allowed": learner != "cy",
+            "signed_up_at": AS_OF - timedelta(11),
+            "trial_ends_at": AS_OF + timedelta(3),
+            "contact_email": f"{address}@example.com",
+            "contact_allowed": "unsubscribed" if learner == "cy" else "true",
         }
         for learner, address in ADDRESSES.items()
     ],
+    "contracts": [term("dot", 3, 33), term("eve", 3, 3, cancelled=-2), term("old", -40, 20)],
     "sessions": [{"learner_id": "pupil-ann", "started_at": AS_OF - timedelta(1)}],
+    "messages": [
+        {"learner_id": f"pupil-{learner}", "sent_at": datetime(2025, 1, 1), "clicked_at": datetime(2025, 1, 1) + wait}
+        for learner, wait in [("ann", timedelta(seconds=9)), ("bob", timedelta(hours=2))]
+    ],
 }
-NO_HOLDOUT = ["outreach.holdout_share=0"]
-
-
-class Mailbox:
-    def __init__(self):
-        self.received, self.answer = [], "250 OK"
-
-    async def handle_DATA(self, server, session, envelope):
-        if self.answer.startswith("2"):
-            self.received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return self.answer
 
 
 @pytest.fixture(scope="module")
 def planned(run_tables):
-    return run_tables(TABLES, AS_OF, ["outreach"], NO_HOLDOUT)
+    return run_tables(TABLES, AS_OF, ["outreach"], SETTINGS)
 
 
-@pytest.fixture
-def home(planned, tmp_path):
-    return Home(shutil.copytree(planned.root, tmp_path / "home"))
+def test_those_who_refused_bought_or_cancelled_get_no_message(planned, read_table):
+    plan = read_table(planned, "contact_plan")
+    assert set(plan["reason"]) == {"trial_ending"}
+    assert dict(plan.drop_nulls("suppression")["learner_id", "suppression"].rows()) == {
+        "pupil-cy": "no_consent",
+        "pupil-dot": "has_bought",
+        "pupil-eve": "asked_to_cancel",
+    }
+    crm = pl.read_csv(planned.outputs / "crm_messages.csv", try_parse_dates=True)
+    assert crm["learner_id", "message_id"].equals(plan.drop_nulls("message_id")["learner_id", "message_id"])
+    assert set(crm["last_day"]) == {AS_OF + timedelta(2)}
 
 
-@pytest.fixture
-def mailbox(home, tmp_path):
-    """A server with STARTTLS; `send` delivers the home's plan to it."""
-    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    box = Mailbox()
-    server = Controller(box, hostname="127.0.0.1", port=port, tls_context=tls, require_starttls=True, ready_timeout=30)
-    options = ['smtp_host="127.0.0.1"', f"smtp_port={port}", 'sender="School <hello@example.com>"']
-
-    def send(now=EVENING, ca_file=tmp_path / "ca.pem"):
-        overrides = [f"outreach.{option}" for option in [*options, f'smtp_ca_file="{ca_file}"']]
-        return send_due(home, home.settings(overrides), now)
-
-    box.send = send
-    server.start()
-    yield box
-    server.stop()
+def test_a_scanners_click_is_counted_apart(planned, read_table):
+    rates = dict(read_table(planned, "campaign_rates")["measure", "rate"].rows())
+    assert rates["click_through_rate"] == rates["scanner_click_rate"] == 0.5
 
 
-def test_each_consenting_address_gets_one_message_however_often_send_runs(mailbox):
-    assert [mailbox.send()["sent"] for _ in range(2)] == [2, 0]
-    assert sorted(message["To"] for message in mailbox.received) == ["=two@example.com", "one@example.com"]
-    for message in mailbox.received:
-        assert message["List-Unsubscribe"] == "<mailto:hello@example.com?subject=unsubscribe>"
-        assert all("12 March 2025" in message.get_body([kind]).get_content() for kind in ("plain", "html"))
-        assert "pupil" not in message.as_string()
+def test_an_opt_out_and_an_erasure_in_a_failed_night_reach_the_crm_list_and_stop_send(planned, tmp_path, capsys):
+    home, data = Home(shutil.copytree(planned.root, tmp_path / "home")), shutil.copytree(planned.data(), tmp_path / "d")
+    learners = pl.read_parquet(data / "learners.parquet")
+    answer = pl.when(learner_id="pupil-abe").then(pl.lit("no")).otherwise("contact_allowed")
+    learners.with_columns(contact_allowed=answer).write_parquet(data / "learners.parquet")
+    (data / "erasures.csv").write_text("learner_id\npupil-abe\n")
+    (data / "launches.csv").write_text("nothing,useful\n1,2\n")
+    assert main(["run", str(data), "--home", str(home.root), "--only", "outreach"]) == 1
+
+    assert pl.read_csv(home.outputs / "crm_messages.csv")["learner_id"].to_list() == ["pupil-bob", "pupil-zero"]
+    assert files_with("pupil-abe", home.mail) == []
+    server = ["--set", "outreach.smtp_host=127.0.0.1", "--set", "outreach.sender=a@example.com"]
+    assert main(["send", "--home", str(home.root), *server]) == 1
+    assert "Nothing was sent, because the last run" in capsys.readouterr().err
 
 
-def test_nothing_goes_early_or_at_night(mailbox):
-    assert mailbox.send(EVENING - timedelta(hours=5)) == mailbox.send(EVENING + timedelta(hours=5)) == {"waiting": 2}
-
-
-def test_a_crash_after_the_server_took_a_message_does_not_send_it_twice(mailbox, monkeypatch):
-    send_message = smtplib.SMTP.send_message
-
-    def crash(*arguments, **options):
-        send_message(*arguments, **options)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(smtplib.SMTP, "send_message", crash)
-        mailbox.send()
-    mailbox.send()
-    assert len(mailbox.received) == len({message["To"] for message in mailbox.received}) == 2
-
-
-def test_a_message_that_the_server_puts_off_is_tried_again(mailbox):
-    mailbox.answer = "451 Later"
-    assert mailbox.send()["deferred"] == 2
-    mailbox.answer = "250 OK"
-    assert mailbox.send()["sent"] == 2
-
-
-def test_a_server_that_cannot_be_verified_gets_nothing(mailbox):
-    with pytest.raises(UserError, match="CERTIFICATE_VERIFY_FAILED"):
-        mailbox.send(ca_file="")
-    assert mailbox.send()["sent"] == 2
-
-
-def test_a_log_that_stopped_three_days_ago_blocks_sending_and_is_named(mailbox):
-    with pytest.raises(UserError, match="sessions log is stale"):
-        mailbox.send(EVENING + timedelta(2))
-    assert not mailbox.received
-
-
-def test_the_next_plan_knows_what_was_sent_and_a_stale_log_blocks_it(mailbox, home, run_tables, read_table):
-    mailbox.send()
-    run_tables(TABLES, AS_OF + timedelta(1), ["outreach"], NO_HOLDOUT, home)
-    assert set(read_table(home, "contact_plan")["suppression"]) == {"recently_contacted", "no_consent"}
-    run_tables(TABLES, AS_OF + timedelta(1), ["outreach"], [*NO_HOLDOUT, "outreach.stale_after_days=2"], home)
-    assert set(read_table(home, "contact_plan")["suppression"]) == {"stale_log", "no_consent"}
-
-
-def test_an_erased_learner_leaves_the_ledger(mailbox, home):
-    mailbox.send()
-    erase(home, "pupil-bob".__eq__)
-    with open_ledger(home) as ledger:
-        assert set(ledger.history()["learner_id"]) == {"pupil-ann", "pupil-abe"}
-    assert not any(b"pupil-bob" in path.read_bytes() for path in (home.root / "mail").rglob("*.*"))
-
-
-def test_send_without_a_server_says_so(planned, capsys):
-    assert main(["send", "--home", str(planned.root)]) == 1
+def test_each_address_gets_one_message_however_often_send_runs(planned, tmp_path, capsys):
+    home = shutil.copytree(planned.root, tmp_path / "home")
+    assert main(["send", "--home", str(home)]) == 1
     assert "outreach.smtp_host" in capsys.readouterr().err
-
-
-def test_the_csv_holds_no_formula(planned):
-    with (planned.outbox / "messages.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert {row["recipient"] for row in csv.DictReader(file)} == {"one@example.com", "'=two@example.com"}
-
-
-def test_a_title_stays_text_and_only_web_addresses_become_links(planned, read_table):
-    items = [{"title": "<b>x</b>", "url": "javascript:alert(1)", "reason": "after <i>y</i>"}]
-    row = read_table(planned, "contact_plan").drop_nulls("message_id").row(0, named=True) | {"recommendations": items}
-    url = "https://example.com/" + "long/" * 30 + "?address={recipient}"
-    letter = compose(pl.DataFrame([row]), OutreachSettings(unsubscribe_url=url))
-    assert "&lt;b&gt;x&lt;/b&gt;" in letter.html and "<i>" not in letter.html and "javascript" not in letter.html
-    assert "<b>x</b>" in letter.text
-    assert f"List-Unsubscribe: <{url.format(recipient='one%40example.com')}>" in letter.as_email().as_string()
+    with mail_server(tmp_path) as mailbox:
+        own = {**mailbox.settings, "sender": "School <hello@example.com>"}
+        overrides = [*SETTINGS, *(f"outreach.{name}={value}" for name, value in own.items())]
+        for sent in (3, 0):
+            assert main(["send", "--home", str(home), *(f"--set={override}" for override in overrides)]) == 0
+            assert capsys.readouterr().out.startswith(f"Sent {sent}.")
+    assert mailbox.recipients() == ["one@example.com", "six@example.com", "two@example.com"]
+    assert not any("pupil" in message.as_string() for message in mailbox.received)

@@ -1,6 +1,7 @@
 select distinct
     learner_id,
     message_id,
+    reason,
     sent_at,
     {{ day_of("sent_at") }} as sent_on,
     {{ if_past("opened_at") }} as opened_at,

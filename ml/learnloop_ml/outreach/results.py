@@ -1,10 +1,10 @@
-"""Whether the messages were read, and whether they changed anything."""
+"""Whether the messages changed anything."""
 
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
-from scipy.stats import binomtest, t
+from scipy.stats import t
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import Tables
@@ -12,31 +12,9 @@ from learnloop_ml.outreach.holdout import assign_arms
 from learnloop_ml.outreach.settings import OutreachSettings
 
 CONFIDENCE = 0.95
-# Medians for e-mail in the education industry (Silverpop 2014).
-BENCHMARKS = {"click_through_rate": 0.028, "click_to_open_rate": 0.143}
 FEWEST_HOUSEHOLDS = 30
 SMALLEST_LIFT_OF_INTEREST = 0.1
 """As a share of the hold-out's level."""
-
-
-def message_rates(messages: pl.DataFrame) -> pl.DataFrame:
-    """Open, click-through and click-to-open rates. A click proves an open, even where images were blocked."""
-    clicked = pl.col("clicked_at").is_not_null().any()
-    each = messages.group_by("message_id").agg(
-        clicked=clicked, opened=clicked | pl.col("opened_at").is_not_null().any()
-    )
-    opens, clicks = int(each["opened"].sum()), int(each["clicked"].sum())
-    counts = {
-        "open_rate": (opens, len(each)),
-        "click_through_rate": (clicks, len(each)),
-        "click_to_open_rate": (clicks, opens),
-    }
-    rows = [
-        (name, hits / tries, *binomtest(hits, tries).proportion_ci(CONFIDENCE, "wilson"), tries, BENCHMARKS.get(name))
-        for name, (hits, tries) in counts.items()
-        if tries
-    ]
-    return pl.DataFrame(rows, ["measure", "rate", "lower", "upper", "messages", "benchmark"], orient="row")
 
 
 def measure_lift(tables: Tables, history: pl.DataFrame, as_of: date, settings: OutreachSettings) -> pl.DataFrame:

@@ -112,6 +112,9 @@ def build_parser() -> argparse.ArgumentParser:
     status.add_argument("--test-alert", action="store_true", help="only send a test to LEARNLOOP_ALERT_URLS")
 
     command("send", "send the e-mails that are due")
+    consent = command("consent", "show, record or lift a refusal of e-mail")
+    consent.add_argument("action", choices=["show", "refuse", "lift"])
+    consent.add_argument("who", nargs="+", metavar="WHO", help="an address, a learner id or an unsubscribe token")
     explain = command("explain", "show one learner's history, type, risks, best time and recommendations")
     explain.add_argument("learner", metavar="LEARNER", help="a learner id")
 

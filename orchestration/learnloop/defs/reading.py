@@ -1,6 +1,7 @@
-"""The start of every whole run: check the home, load and audit the input, and carry out erasures."""
+"""The start of every whole run: check the home, load and audit the input, record refusals, and carry out erasures."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -14,6 +15,7 @@ from learnloop.intake.load import load_raw_tables
 from learnloop.intake.merging.tables import Loaded
 from learnloop.intake.survey import write_manifest
 from learnloop.settings import Settings
+from learnloop.upkeep.consent import record_refusals
 from learnloop.upkeep.damage import discard_damaged_tables, refuse_damaged_records
 from learnloop.upkeep.erasure import erase
 from learnloop.upkeep.migration import migrate
@@ -43,14 +45,19 @@ def read_input(home: Home, settings: Settings, as_of: date | None = None, accept
 
     refuse_damaged_records(home, with_services=False)
     discard_damaged_tables(home)
-    migrate(home)
+    migrate(home, settings)
     try:
         versions = load_raw_tables(home.data(), home, settings, audit)
     except Exception:
-        # A bad night must not hold up an erasure.
+        # A bad night must not lose a refusal, nor hold up an erasure.
+        with suppress(Exception):
+            record_refusals(home, settings)
         erase(home, with_input=True)
         raise
-    erase(home)
+    try:
+        record_refusals(home, settings)
+    finally:
+        erase(home)
     manifest = write_manifest(home, settings, versions, as_of)
     warnings = {log: log_warnings(home, log, manifest, settings) for log in ACTIVITY}
     doubts = [*accepted, *(warning for log in ACTIVITY for warning in warnings[log]["is_steady"])]

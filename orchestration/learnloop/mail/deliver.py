@@ -1,128 +1,128 @@
-"""Sends what is due. Only `learnloop send` calls this."""
+"""Sends the messages of a plan that are due and still allowed. Only `learnloop send` calls this."""
 
-import os
-import smtplib
-import ssl
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import UTC, date, datetime, timedelta
-from email.utils import parseaddr
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from filelock import FileLock
 
 from learnloop.home import Home
-from learnloop.home.status import absence_reason
-from learnloop.home.store import open_last_run
-from learnloop.mail.compose import compose, planned_messages
+from learnloop.mail.arms import read_arms
+from learnloop.mail.compose import Composer, planned_messages
+from learnloop.mail.consent import Export, consenting
 from learnloop.mail.ledger import Ledger, open_ledger
+from learnloop.mail.refusals import Refusals, updating_refusals
+from learnloop.mail.smtp import Server
 from learnloop.settings import Settings
 from learnloop.util.errors import UserError
-from learnloop.util.frames import scan
-from learnloop_ml.outreach.holdout import RECIPIENT
-from learnloop_ml.outreach.plan import stale_log
-from learnloop_ml.outreach.settings import OutreachSettings
+from learnloop_ml.outreach.caps import with_recent_contact
+from learnloop_ml.outreach.history import combine_history
+from learnloop_ml.outreach.purchases import with_contract_news
+
+SUSPECT_BOUNCES = 5
+"""So many bounces, with no message accepted, say more of the server than of the addresses."""
+
+ReadData = Callable[[], tuple[Export, pl.DataFrame]]
+"""Gives the newest export, once its refusals are recorded, and the newest contracts."""
 
 
-def send_due(home: Home, settings: Settings, now: datetime) -> Counter[str]:
-    """Deliver the plan's messages whose time has come, and count how each went."""
-    outreach = settings.outreach
-    if not outreach.smtp_host or "@" not in parseaddr(outreach.sender)[1]:
-        raise UserError(
-            "No mail server is configured, so set outreach.smtp_host and outreach.sender in learnloop.toml."
+@dataclass(frozen=True)
+class Delivery:
+    """One call of `send`."""
+
+    home: Home
+    settings: Settings
+    clock: Callable[[], datetime]
+
+    def deliver(self, plan: pl.DataFrame, as_of: date, read_data: ReadData) -> Counter[str]:
+        """Count the messages that were sent, deferred, bounced, unsendable or withdrawn, or that are waiting."""
+        with self.home.lock("send"), open_ledger(self.home) as ledger:
+            unsent = plan.filter(pl.col("suppression").is_null(), pl.col("deadline") > self.today()).join(
+                ledger.history(), on="message_id", how="anti"
+            )
+            due = unsent.filter(pl.col("send_at") <= self.clock().astimezone(UTC).replace(tzinfo=None))
+            outcomes = Counter(waiting=_count(unsent) - _count(due))
+            if len(due):
+                allowed = self._still_allowed(due, as_of, ledger, *read_data())
+                outcomes["withdrawn"] = _count(due) - _count(allowed)
+                self._send_all(planned_messages(allowed), ledger, outcomes)
+        return +outcomes
+
+    def today(self) -> date:
+        return self.clock().astimezone(ZoneInfo(self.settings.timezone)).date()
+
+    def _still_allowed(
+        self, due: pl.DataFrame, as_of: date, ledger: Ledger, export: Export, contracts: pl.DataFrame
+    ) -> pl.DataFrame:
+        """Hours have passed since the plan, so all that can hold a message back is checked again."""
+        outreach, zone = self.settings.outreach, self.settings.timezone
+        learners = consenting(export, outreach)
+        history = combine_history(ledger.history(), export.messages, ledger.planned(), zone, outreach)
+        if outreach.holdout_share:
+            held_out = read_arms(self.home, outreach.experiment).filter(arm="holdout").join(learners, on="learner_id")
+            due = due.join(held_out, on="mailbox", how="anti")
+        due = due.join(learners.filter("is_yes"), on=["learner_id", "mailbox"], how="semi")
+        due = with_contract_news(due, contracts, as_of, zone)
+        due = with_recent_contact(
+            due.drop("recent_messages"), history.join(learners, on="learner_id"), self.today(), outreach
         )
-    store = open_last_run(home)
-    manifest = store.manifest
-    if not (plan_files := store.files("contact_plan")):
-        raise UserError(f"There is no contact plan, because {absence_reason(home, 'contact_plan')}.")
-    today = now.astimezone(ZoneInfo(settings.timezone)).date()
-    if stale := stale_log(scan(*store.files("log_freshness")).collect(), today, outreach):
-        raise UserError(f"Nothing was sent, because {stale}.")
-    if (today - manifest.as_of).days >= outreach.stale_after_days:
-        raise UserError(f"Nothing was sent, because the contact plan is from {manifest.as_of}.")
-
-    plan = scan(*plan_files).filter(pl.col("suppression").is_null()).collect()
-    addresses = scan(*store.files("learners")).select("learner_id", recipient=RECIPIENT).collect()
-    with open_ledger(home) as ledger, FileLock(home.mail / "send.lock"):
-        unsent = _still_allowed(
-            plan, ledger.history().join(addresses, on="learner_id"), manifest.as_of, today, outreach
+        return due.filter(
+            Refusals(self.home).suppressions(due).is_null(),
+            ~pl.col("learner_id").is_in(export.erasures.among(due["learner_id"])),
+            ~pl.any_horizontal("has_bought", "has_cancelled", "is_repeat"),
+            pl.col("recent_messages") < outreach.weekly_cap,
         )
-        due = planned_messages(_due(unsent, now, outreach))
-        outcomes = Counter(waiting=unsent["message_id"].n_unique() - len(due))
-        if due:
-            with _connect(outreach) as server:
-                outcomes.update(_deliver(server, ledger, message, today, outreach) for message in due)
-    return outcomes
+
+    def _send_all(self, messages: list[pl.DataFrame], ledger: Ledger, outcomes: Counter[str]) -> None:
+        outreach = self.settings.outreach
+        composer, refused = Composer(self.home, outreach), {}
+        sent_today = _count(ledger.history().filter(sent_on=self.today()))
+        with closing(Server(outreach)) as server:
+            try:
+                for message in messages:
+                    is_over_cap = outreach.daily_cap is not None and sent_today + outcomes["sent"] >= outreach.daily_cap
+                    if is_over_cap or self._is_quiet(message):
+                        outcomes["waiting"] += 1
+                        continue
+                    letter = composer.compose(message)
+                    claim, release = (
+                        partial(ledger.claim, message, self.today()),
+                        partial(ledger.release, letter.message_id),
+                    )
+                    reply = server.hand_over(composer.address, letter.recipient, letter.as_bytes(), claim, release)
+                    if reply.verdict == "server":
+                        raise server.stopped(reply.words)
+                    if reply.verdict == "sent":
+                        ledger.confirm(letter.message_id)
+                    else:
+                        refused[letter.recipient] = reply
+                    outcomes[reply.verdict] += 1
+
+                doubted = ["unclear"]
+                if outcomes["sent"] or outcomes["bounced"] < SUSPECT_BOUNCES:
+                    self._record_bounces([address for address, reply in refused.items() if reply.verdict == "bounced"])
+                else:
+                    doubted.append("bounced")
+                if words := [reply.words for reply in refused.values() if reply.verdict in doubted]:
+                    raise UserError(f"The mail server refused {len(words):,} of the messages: {words[0]}")
+            except UserError as error:
+                raise UserError(f"{str(error).rstrip('.')}. Sent {outcomes['sent']:,}; the rest wait.") from None
+
+    def _is_quiet(self, message: pl.DataFrame) -> bool:
+        """Asked for each message, since a late or a long call must not carry one into the night."""
+        now = self.clock()
+        return any(self.settings.outreach.is_quiet(now.astimezone(ZoneInfo(zone)).hour) for zone in message["timezone"])
+
+    def _record_bounces(self, addresses: list[str]) -> None:
+        if addresses:
+            with updating_refusals(self.home) as refusals:
+                keys = refusals.keys.of_mailboxes(pl.Series(addresses))
+                refusals.add(keys.to_frame().with_columns(cause=pl.lit("bounced")))
 
 
-def _still_allowed(
-    plan: pl.DataFrame, sent: pl.DataFrame, as_of: date, today: date, settings: OutreachSettings
-) -> pl.DataFrame:
-    """The plan knows only of messages before its as-of day, so the limits are applied again with those sent since."""
-    since = sent.filter(pl.col("sent_on") >= as_of).group_by("recipient").agg(more=pl.col("message_id").n_unique())
-    recent = sent.filter(pl.col("sent_on") >= today - timedelta(settings.repeat_after_days))
-    return (
-        plan.join(sent, on="message_id", how="anti")
-        .join(recent, on=["learner_id", "reason"], how="anti")
-        .join(since, on="recipient", how="left")
-        .filter(
-            pl.col("recent_messages") + pl.col("more").fill_null(0) < settings.weekly_cap, pl.col("deadline") > today
-        )
-    )
-
-
-def _due(plan: pl.DataFrame, now: datetime, settings: OutreachSettings) -> pl.DataFrame:
-    """A late call must not carry a message into the night."""
-    asleep = [zone for zone in plan["timezone"].unique() if settings.is_quiet(now.astimezone(ZoneInfo(zone)).hour)]
-    is_quiet = pl.col("timezone").is_in(asleep).any().over("message_id")
-    return plan.filter(pl.col("send_at") <= now.astimezone(UTC).replace(tzinfo=None), ~is_quiet)
-
-
-@contextmanager
-def _connect(settings: OutreachSettings) -> Iterator[smtplib.SMTP]:
-    address = (settings.smtp_host, settings.smtp_port)
-    try:
-        tls = ssl.create_default_context(cafile=settings.smtp_ca_file or None)
-        is_implicit = settings.smtp_tls == "implicit"
-        server = (
-            smtplib.SMTP_SSL(*address, timeout=60, context=tls) if is_implicit else smtplib.SMTP(*address, timeout=60)
-        )
-        with closing(server):
-            if not is_implicit:
-                server.starttls(context=tls)
-            if settings.smtp_user:
-                server.login(settings.smtp_user, os.environ.get("LEARNLOOP_SMTP_PASSWORD", ""))
-            server.ehlo_or_helo_if_needed()
-            yield server
-    except OSError as error:
-        raise UserError(f"Sending through {address[0]}:{address[1]} stopped: {error}") from None
-
-
-def _deliver(
-    server: smtplib.SMTP, ledger: Ledger, message: pl.DataFrame, today: date, settings: OutreachSettings
-) -> str:
-    letter = compose(message, settings)
-    email = letter.as_email()
-    # A connection that has dropped is noticed here, while the message can still wait for the next call.
-    server.noop()
-    ledger.claim(message, today)
-    try:
-        server.send_message(email, to_addrs=[letter.recipient])
-        state = "sent"
-    except smtplib.SMTPSenderRefused:
-        ledger.release(letter.message_id)
-        raise
-    except smtplib.SMTPRecipientsRefused as refusal:
-        state = "deferred" if refusal.recipients[letter.recipient][0] < 500 else "refused"
-    except smtplib.SMTPDataError as refusal:
-        state = "deferred" if refusal.smtp_code < 500 else "refused"
-    except smtplib.SMTPNotSupportedError:
-        # The address is not ASCII, and the server cannot take it.
-        state = "refused"
-    if state == "deferred":
-        ledger.release(letter.message_id)
-    else:
-        ledger.settle(letter.message_id, state)
-    return state
+def _count(rows: pl.DataFrame) -> int:
+    return rows["message_id"].n_unique()

@@ -51,6 +51,10 @@ def refuse_damaged_records(home: Home, with_services: bool = True) -> None:
         if not _is_whole_parquet(path):
             raise _damaged(path, "earlier runs", "delete it and do without that history")
 
+    for path in home.mail.glob("*.parquet"):
+        if not _is_whole_parquet(path):
+            raise _damaged(path, "refusals and arms", "delete it and risk writing to those who must get no mail")
+
     databases = dict.fromkeys(home.mail.glob("*.sqlite"), ("what was sent", "delete it and risk sending twice"))
     if with_services:
         databases[home.mlflow / "mlflow.db"] = "MLflow's runs", f"delete {home.mlflow} and train afresh"

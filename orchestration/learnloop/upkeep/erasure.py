@@ -37,14 +37,14 @@ def erase(home: Home, with_input: bool = False) -> None:
         for name in ("raw", "intake", "scratch"):
             shutil.rmtree(backtest / name, ignore_errors=True)
         _erase_from(Home(backtest), erased_among, [backtest])
-    _erase_from(home, erased_among, [home.outputs, home.features, home.history, home.baseline, home.serving])
+    _erase_from(home, erased_among, [home.outputs, home.features, home.history, home.baseline, home.serving, home.mail])
     if with_input:
         # The files' cached rows have accounts that must add up, so they are read again instead.
         shutil.rmtree(home.root / "intake", ignore_errors=True)
         for path in home.raw.rglob("*.parquet"):
             _erase_rows(path, erased_among)
     if home.mail.exists():
-        ledger.erase(home, lambda learner: bool(erased_among([learner])))
+        ledger.erase(home, erased_among)
     write_text(done, erasures.digest)
 
 

@@ -1,11 +1,11 @@
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 
 from learnloop_ml.outreach.holdout import assign_arms
-from learnloop_ml.outreach.results import measure_lift, message_rates
+from learnloop_ml.outreach.results import measure_lift
 from learnloop_ml.outreach.settings import OutreachSettings
 
 START = date(2025, 1, 1)
@@ -51,10 +51,3 @@ def test_null_campaigns_show_a_lift_about_one_time_in_twenty():
 def test_a_small_sample_and_a_messaged_holdout_are_flagged():
     assert "too small" in campaign(100, 0.1, 0.2, seed=0)["renewal"]["warning"]
     assert "says nothing" in campaign(800, 0.1, 0.2, seed=0, to_everyone=True)["renewal"]["warning"]
-
-
-def test_rates_count_messages_and_take_a_click_as_an_open():
-    moment = datetime(2025, 1, 1)
-    rows = [("a", moment, moment), ("a", moment, None), ("b", None, moment), ("c", moment, None), ("d", None, None)]
-    rates = message_rates(pl.DataFrame(rows, ["message_id", "opened_at", "clicked_at"], orient="row"))
-    assert rates.select("rate", "benchmark").rows() == [(0.75, None), (0.5, 0.028), (2 / 3, 0.143)]

@@ -12,7 +12,10 @@ select
     md5(address || ' ' || coalesce(message_id || ' ' || sent_on, sent_at::varchar)) as message_id,
     message_id as given_id,
     sent_on,
-    min(opened_at) as opened_at,
-    min(clicked_at) as clicked_at
+    min(sent_at) as sent_at,
+    max(reason) as reason,
+    -- The first may be a mail scanner's.
+    max(opened_at) as opened_at,
+    max(clicked_at) as clicked_at
 from addressed
 group by all

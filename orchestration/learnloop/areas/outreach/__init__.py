@@ -7,7 +7,10 @@ AREA = Area(
     title="Outreach",
     place=70,
     steps=STEPS,
-    needs={"whom to e-mail": [Need.column("learners.contact_email"), Need.column("learners.contact_allowed")]},
+    needs={
+        "whom to contact": [Need.column("learners.contact_allowed")],
+        "whom to e-mail": [Need.column("learners.contact_email"), Need.column("learners.contact_allowed")],
+    },
     leading_steps=["measure_campaign"],
     is_backtested=False,
 )

@@ -1,58 +1,71 @@
-"""The fits and steps of the area `outreach`."""
-
-import polars as pl
+"""The steps of the area `outreach`."""
 
 from learnloop.areas.outreach.charts import lift_chart, plan_chart, rates_chart
-from learnloop.mail.ledger import open_ledger
+from learnloop.areas.outreach.history import message_history
+from learnloop.areas.outreach.tables import CAMPAIGN_RATES, CONTACT_PLAN, CRM_MESSAGES, OUTBOX
+from learnloop.home.runs import read_runs
 from learnloop.mail.outbox import clear_outbox, write_outbox
+from learnloop.mail.planning import make_plan
+from learnloop.mail.refusals import Refusals
 from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop.util.frames import scan
 from learnloop.util.wording import words
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.outreach.plan import plan_contacts, stale_log
-from learnloop_ml.outreach.triggers import find_reasons
-
-
-def _history(inputs: Inputs) -> pl.DataFrame:
-    """Earlier messages: our own, and those of `messages` that are not ours reported back."""
-    with open_ledger(inputs.store.home) as ledger:
-        own = ledger.history().filter(pl.col("sent_on") < inputs.as_of)
-    logged = inputs["messages"].collect().join(own, left_on="given_id", right_on="message_id", how="anti")
-    return pl.concat([own.drop("state"), logged.select("learner_id", "message_id", "sent_on")], how="diagonal")
+from learnloop_ml.outreach.crm import crm_messages
+from learnloop_ml.outreach.plan import stale_log
+from learnloop_ml.outreach.triggers import SCORES
 
 
 def _plan(inputs: Inputs) -> Result:
     if "learners.contact_allowed" not in inputs.manifest.supplied_columns:
-        raise NotEnoughData("it needs contact_allowed and contact_email in learners")
-    settings = inputs.settings.outreach
-    needs_contract = bool(inputs.manifest.rows["contracts"]) and not inputs.settings.features.use_is_free
-    stale = stale_log(inputs["log_freshness"].collect(), inputs.today, settings)
-    reasons = find_reasons(inputs, inputs.as_of, settings, needs_contract)
-    plan = plan_contacts(reasons, inputs, _history(inputs), inputs.as_of, settings, is_stale=bool(stale))
+        raise NotEnoughData("it needs contact_allowed in learners")
+    home, settings = inputs.store.home, inputs.settings
+    needs_contract = bool(inputs.manifest.rows["contracts"]) and not settings.features.use_is_free
+    stale = stale_log(inputs["log_freshness"].collect(), inputs.today, settings.outreach)
+    raw = {name: scan(home.raw / f"{name}.parquet") for name in ("learners", "contracts", "messages")}
+    plan = make_plan(home, inputs, raw, inputs.as_of, settings, needs_contract, is_stale=bool(stale))
+
+    warnings = [f"Nobody is contacted, because {stale}."] if stale else []
+    unreadable = Refusals(home).standing().filter(cause="unreadable_answer")["refused_by"].drop_nulls().n_unique()
+    if unreadable:
+        warnings.append(f"The contact_allowed of {unreadable:,} of the learners cannot be read, and counts as a no.")
     return Result(
         {"contact_plan": plan},
         metrics={"messages": plan["message_id"].drop_nulls().n_unique(), "suppressed": plan["suppression"].count()},
-        warnings=[f"Nobody is contacted, because {stale}."] if stale else [],
+        warnings=warnings,
         charts=[plan_chart(plan)] if len(plan) else [],
     )
 
 
 def _outbox(inputs: Inputs) -> Result:
-    home = inputs.store.home
+    home, settings = inputs.store.home, inputs.settings.outreach
     clear_outbox(home)
-    messages = write_outbox(home, inputs["contact_plan"].collect(), inputs.settings.outreach)
-    folder = home.outbox.relative_to(home.root)
-    return Result({"outbox": messages}, notes=[f"Previews, and a CSV for other services, are in {folder}."])
+    if read_runs(home).is_look_back:
+        raise NotEnoughData("the messages of a look back are not for sending")
+    plan = inputs["contact_plan"].collect()
+    tables = {
+        "outbox": write_outbox(home, plan, inputs.as_of, settings),
+        "crm_messages": crm_messages(plan, settings.recommendations),
+    }
+    notes = [
+        f"Previews are in {home.outbox.relative_to(home.root)}, and the list for a CRM in outputs/crm_messages.csv."
+    ]
+    unset = [f"outreach.{name}" for name in ("postal_address", "subscribe_url") if not getattr(settings, name)]
+    if settings.sender and unset:
+        notes.append(f"Set {' and '.join(unset)} before you send.")
+    return Result(tables, notes=notes)
 
 
 def _results(inputs: Inputs) -> Result:
-    from learnloop_ml.outreach.results import measure_lift, message_rates
+    from learnloop_ml.outreach.rates import message_rates
+    from learnloop_ml.outreach.results import measure_lift
 
-    history, logged = _history(inputs), inputs["messages"].collect()
+    history, logged = message_history(inputs), inputs["messages"].collect()
     if history.is_empty():
         raise NotEnoughData("it needs a messages table, or messages that `learnloop send` has delivered")
     tables, absent, charts = {}, {}, []
     if {"messages.opened_at", "messages.clicked_at"} & set(inputs.manifest.supplied_columns) and len(logged):
-        tables["campaign_rates"] = message_rates(logged)
+        tables["campaign_rates"] = message_rates(logged, inputs.settings.outreach)
         charts.append(rates_chart(tables["campaign_rates"]))
     else:
         absent["campaign_rates"] = "it needs opened_at or clicked_at in messages"
@@ -71,23 +84,17 @@ STEPS: list[Fit | Step] = [
         "plan_contacts",
         "Contact plan",
         reads=["learners", "learner_snapshots", "content", "messages", "log_freshness"],
-        optional_reads=["recommendations", "reengagement", "send_times", "subscriber_risk"],
-        writes=[
-            Table(
-                "contact_plan",
-                "One row per learner with a reason to be contacted: their message, or why there is none.",
-                ["learner_id"],
-            )
-        ],
+        optional_reads=[*SCORES, "recommendations", "send_times"],
+        writes=[CONTACT_PLAN],
         run=_plan,
         settings=["outreach", "features.use_is_free"],
         reads_home=True,
     ),
     Step(
         "write_outbox",
-        "E-mail previews and CSV",
+        "E-mail previews and CRM list",
         reads=["contact_plan"],
-        writes=[Table("outbox", "One row per planned message.", ["message_id"])],
+        writes=[OUTBOX, CRM_MESSAGES],
         run=_outbox,
         settings=["outreach"],
         reads_home=True,
@@ -97,12 +104,7 @@ STEPS: list[Fit | Step] = [
         "Campaign results",
         reads=["learners", "messages", "active_days", "renewal_decisions"],
         writes=[
-            Table(
-                "campaign_rates",
-                "One row per rate of opening or clicking, beside its benchmark.",
-                ["measure"],
-                ["rate"],
-            ),
+            CAMPAIGN_RATES,
             Table("campaign_lift", "One row per outcome, with its lift over the hold-out.", ["measure"]),
         ],
         run=_results,
