@@ -10,7 +10,7 @@ from learnloop.home import Home
 from learnloop.home.erasures import Erasures, read_erasures
 from learnloop.intake.load import with_requests
 from learnloop.intake.merging.tables import Builder, Loaded
-from learnloop.intake.sources.discovery import Data
+from learnloop.intake.sources.opening import open_data
 from learnloop.intake.values.value_parser import ValueParser, Vote
 from learnloop.settings import Settings
 from learnloop.settings.schema import TABLES, InputTable
@@ -91,5 +91,5 @@ class Latest:
 
 @contextmanager
 def reading_latest(home: Home, settings: Settings) -> Iterator[Latest]:
-    with home.scratch() as parts, home.scratch() as drafts:
-        yield Latest(Builder(Data(home.data(), home.root), settings, parts, drafts), read_erasures(home))
+    with open_data(home.data(), home, settings) as data, home.scratch() as parts, home.scratch() as drafts:
+        yield Latest(Builder(data, settings, parts, drafts), read_erasures(home))
