@@ -16,9 +16,14 @@ Candidates = dict[str, Callable[[], Scorer]]
 
 
 def tabular_candidates(
-    rows: pl.DataFrame, features: Sequence[str], seed: int, others: Candidates | None = None, extra_trees: bool = True
+    rows: pl.DataFrame,
+    features: Sequence[str],
+    seed: int,
+    others: Candidates | None = None,
+    extra_trees: bool = True,
+    trees_weight: float = 1,
 ) -> Candidates:
-    """The baselines, the two main models, any `others`, and the blend of all but the baselines."""
+    """The baselines, the two main models, any `others`, and their blend, in which all but the trees weigh 1."""
     candidates: Candidates = {BASE_RATE: lambda: BaseRate.fit(rows)}
     if RULE in (features := varying(rows, features)):
         candidates[RULE] = cache(lambda: Trees.fit(rows, [RULE], seed, {"num_iterations": 60, "num_leaves": 4}))
@@ -28,5 +33,6 @@ def tabular_candidates(
             "lightgbm": cache(lambda: Trees.fit(rows, features, seed, BOOSTING | {"extra_trees": extra_trees})),
             **(others or {}),
         }
-        candidates |= members | {BLEND: lambda: Blend([member() for member in members.values()])}
+        weights = [trees_weight if name == "lightgbm" else 1 for name in members]
+        candidates |= members | {BLEND: lambda: Blend([member() for member in members.values()], weights)}
     return candidates

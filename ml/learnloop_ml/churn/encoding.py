@@ -22,7 +22,7 @@ class Encoding:
     @classmethod
     def fit(cls, rows: pl.DataFrame, features: Sequence[str]) -> Self:
         names = varying(rows, features)
-        return cls(names, {name: _common_levels(rows, name) for name in names if rows.schema[name] == pl.String})
+        return cls(names, {name: common_levels(rows, name) for name in names if rows.schema[name] == pl.String})
 
     def codes(self, rows: pl.DataFrame) -> np.ndarray:
         """One column per feature, with NaN for what is empty."""
@@ -77,7 +77,7 @@ def varying(rows: pl.DataFrame, features: Sequence[str]) -> list[str]:
     return [
         name
         for name in features
-        if varies[name].item() and (rows.schema[name] != pl.String or _common_levels(rows, name))
+        if varies[name].item() and (rows.schema[name] != pl.String or common_levels(rows, name))
     ]
 
 
@@ -85,7 +85,8 @@ def _logged(values: np.ndarray) -> np.ndarray:
     return np.sign(values) * np.log1p(np.abs(values))
 
 
-def _common_levels(rows: pl.DataFrame, name: str) -> list[str]:
+def common_levels(rows: pl.DataFrame, name: str) -> list[str]:
+    """The values of a column of text that enough learners have, the commonest first."""
     counts = rows.drop_nulls(name).group_by(level=name).agg(learners=pl.col("learner_id").n_unique())
     common = counts.filter(pl.col("learners") >= MIN_LEARNERS_PER_LEVEL)
     return common.sort("learners", "level", descending=True)["level"].head(MAX_LEVELS).to_list()

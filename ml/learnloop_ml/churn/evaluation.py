@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from learnloop_ml.churn.candidates import BASE_RATE, BLEND, RULE
+from learnloop_ml.churn.candidates import BLEND
 from learnloop_ml.core.calibration import Calibration, log_odds
-from learnloop_ml.core.metrics import log_loss, probability_metrics
+from learnloop_ml.core.evidence import standard_errors
+from learnloop_ml.core.metrics import log_losses, probability_metrics
 
-CLEAR_LEAD_IN_STANDARD_ERRORS = 2
+LEAD_OVER_BLEND = 3
+"""In standard errors, which leave out that one season's luck is shared by all learners."""
 CALIBRATION_PRIOR_SD = 0.05
 
 
@@ -35,15 +37,18 @@ def risk_metrics(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, flo
 
 
 def choose_winner(validation: pl.DataFrame, predictions: Mapping[str, np.ndarray]) -> str:
-    """The blend stands unless a model clearly beats it, and either must beat the baselines.
+    """The blend stands unless another candidate clearly beats it.
 
     The best of several close scores is mostly luck, and on the days that followed it did worse than the blend.
     """
-    losses = {name: log_loss(validation["label"], probabilities) for name, probabilities in predictions.items()}
-    finalists = [name for name in losses if name in (BASE_RATE, RULE, BLEND)]
+    losses = {name: log_losses(validation["label"], probabilities) for name, probabilities in predictions.items()}
+    finalists = list(losses)
     if BLEND in losses:
-        finalists += [name for name in losses if _clearly_leads(validation, predictions[name], predictions[BLEND])]
-    return min(finalists, key=losses.__getitem__)
+        # A learner's snapshots go right or wrong together, so the standard error is taken over learners.
+        learner = validation["learner_id"].rank("dense").to_numpy() - 1
+        leads = {name: standard_errors(losses[BLEND] - losses[name], learner) for name in losses}
+        finalists = [BLEND, *(name for name in losses if leads[name] > LEAD_OVER_BLEND)]
+    return min(finalists, key=lambda name: losses[name].mean())
 
 
 def fit_calibration(validation: pl.DataFrame, probabilities: np.ndarray) -> Calibration:
@@ -58,11 +63,3 @@ def fit_calibration(validation: pl.DataFrame, probabilities: np.ndarray) -> Cali
     levelled = expit(raw + logit(validation["label"].mean()) - logit(probabilities.mean()))
     slope = Calibration.fit(validation["label"], levelled, prior_sd).slope
     return Calibration((1 - slope) * pivot, slope)
-
-
-def _clearly_leads(validation: pl.DataFrame, probabilities: np.ndarray, rival: np.ndarray) -> bool:
-    """A learner's snapshots go right or wrong together, so the standard error is taken over learners."""
-    sign = np.where(validation["label"], -1, 1)
-    gain = np.logaddexp(0, sign * log_odds(rival)) - np.logaddexp(0, sign * log_odds(probabilities))
-    gains = np.bincount(validation["learner_id"].rank("dense").to_numpy() - 1, gain)
-    return bool(gains.mean() > CLEAR_LEAD_IN_STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))

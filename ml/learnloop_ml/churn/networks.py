@@ -13,10 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from learnloop_ml.churn.sequences import BATCH_SIZE
+
 EMBEDDING_SIZE = 32
-BATCH_SIZE = 128
-EPOCHS = 12
-MIN_STEPS = 100
 LEARNING_RATE = 0.01
 TYPE_LOSS_WEIGHT = 0.1
 _OPTIMISER = optax.chain(optax.scale_by_adam(), optax.add_decayed_weights(0.1))
@@ -97,15 +96,12 @@ class Trained:
     networks: Networks
 
     @classmethod
-    def fit(
-        cls, days: np.ndarray, churned: np.ndarray, types: np.ndarray, width: int, max_steps: int, seed: int
-    ) -> Self:
+    def fit(cls, days: np.ndarray, churned: np.ndarray, types: np.ndarray, width: int, steps: int, seed: int) -> Self:
         """`days` is (day, learner, input) and `types` (learner, type). Every day's output is trained on the outcome."""
         rng, learners = np.random.default_rng(seed), len(churned)
         base_log_odds = np.log((churned.sum() + 1) / (learners - churned.sum() + 1))
         networks = Networks.start(days.shape[-1], types.shape[1], width, base_log_odds, rng)
         state = jax.jit(_OPTIMISER.init)(networks)
-        steps = min(max_steps, max(MIN_STEPS, EPOCHS * learners // BATCH_SIZE))
         order = np.concatenate([rng.permutation(learners) for _ in range(steps * BATCH_SIZE // learners + 1)])
         churned, types = churned.astype(np.float32), types.astype(np.float32)
         for step, batch in enumerate(order[: steps * BATCH_SIZE].reshape(steps, BATCH_SIZE)):

@@ -11,13 +11,14 @@ import polars as pl
 from learnloop_ml.churn.candidates import Candidates, tabular_candidates
 from learnloop_ml.churn.evaluation import risk_metrics
 from learnloop_ml.churn.own_features import with_own_features
+from learnloop_ml.churn.samples import weighted_sample
 from learnloop_ml.churn.scorers import FOREST, Trees
 from learnloop_ml.churn.selection import Risk, Selection, select_model
-from learnloop_ml.churn.sequences import DAYS, NETWORKS, Network, Sequences
+from learnloop_ml.churn.sequences import DAYS, NETWORKS, Network, Sequences, steps_wanted
 from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult, Tables
-from learnloop_ml.core.samples import at_most
+from learnloop_ml.core.samples import at_most, sample_notes
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,12 @@ def labelled_rows(tables: Tables, max_learners: int, seed: int) -> tuple[pl.Data
     if labels.is_empty():
         raise NotEnoughData("it needs sessions or launches, and a learner who signed up 14 days ago or more")
     labels = at_most(labels, max_learners, seed).select(
-        "learner_id", label="has_churned", outcome="learner_id", opens_on="signed_up_on", closes_on="signed_up_on"
+        "learner_id",
+        label="has_churned",
+        outcome="learner_id",
+        dated="signed_up_on",
+        begins_on=pl.col("signed_up_on") + timedelta(DAYS),
+        decided_on=pl.col("signed_up_on") + timedelta(2 * DAYS),
     )
     types: list[str] = []
     if "learner_types" in tables:
@@ -64,8 +70,11 @@ def labelled_rows(tables: Tables, max_learners: int, seed: int) -> tuple[pl.Data
 
 
 def fit_new_learners(tables: Tables, settings: ChurnSettings, seed: int = 0) -> FitResult:
-    """Compare the whole ladder on the latest sign-ups."""
-    rows, features, types = labelled_rows(tables, settings.max_rows // DAYS, seed)
+    """Compare the whole ladder on the latest sign-ups.
+
+    `tables` has `new_learner_snapshots`, `new_learner_labels` and, for the inferred type, `learner_types`.
+    """
+    rows, features, types = labelled_rows(tables, settings.max_new_learners, seed)
     fitted: list[Sequences] = []
     selection = select_model(rows, lambda rows: _ladder(rows, features, types, fitted, settings, seed), settings, seed)
     if types and settings.network_steps and not fitted:
@@ -80,7 +89,20 @@ def fit_new_learners(tables: Tables, settings: ChurnSettings, seed: int = 0) -> 
         left_out |= dict.fromkeys(NETWORKS, "churn.network_steps is 0")
     elif not types:
         left_out[NETWORKS[-1]] = "it needs learner types"
-    return replace(result, left_out={**result.left_out, **left_out})
+    notes = result.notes + _limits(tables, rows["learner_id"].n_unique(), bool(fitted), settings)
+    return replace(result, left_out={**result.left_out, **left_out}, notes=notes)
+
+
+def _limits(tables: Tables, learners: int, has_networks: bool, settings: ChurnSettings) -> list[str]:
+    """A note for each cap that cut the training short."""
+    labelled = tables["new_learner_labels"].select(pl.col("has_churned").count()).collect().item()
+    notes = sample_notes("New-learner churn: it", learners, labelled, "learners", "churn.max_new_learners")
+    if has_networks and (wanted := steps_wanted(learners)) > settings.network_steps:
+        notes.append(
+            f"New-learner churn: the LSTMs stopped after {settings.network_steps:,} of {wanted:,} batches. "
+            "`churn.network_steps` sets the limit."
+        )
+    return notes
 
 
 def _ladder(
@@ -98,11 +120,12 @@ def _ladder(
         fitted.append(Sequences.fit(rows, features, types, settings, seed))
         return fitted[-1]
 
-    others: Candidates = {"random_forest": cache(lambda: Trees.fit(rows, features, seed, FOREST))}
+    sample = weighted_sample(rows, settings.max_rows, seed, settings.half_life_days)
+    others: Candidates = {"random_forest": cache(lambda: Trees.fit(sample, features, seed, FOREST))}
     if settings.network_steps:
         for name in NETWORKS if types else NETWORKS[:-1]:
             others[name] = lambda name=name: Network(sequences(), name)  # type: ignore[misc]
-    return tabular_candidates(rows, features, seed, others, extra_trees=False)
+    return tabular_candidates(sample, features, seed, others, extra_trees=False)
 
 
 def _by_days_observed(selection: Selection, typing: Sequences | None) -> dict[str, pl.DataFrame]:

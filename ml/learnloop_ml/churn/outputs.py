@@ -23,24 +23,29 @@ def subscriber_risk(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFra
     lapse, exit_probability = pl.col("renewal_chance"), pl.col("early_exit_chance")
     # In the grace period a lapse is dated before the as-of day, and so falls outside the 30 days.
     lapse_in_window = lapse * (pl.col("days_left") >= 0)
-    leave = (
-        pl.when(IS_DUE).then(lapse_in_window + (1 - lapse) * exit_probability.fill_null(0)).otherwise(exit_probability)
-    )
+    after_renewing = (1 - lapse) * exit_probability.fill_null(0)
+    leave = pl.when(IS_DUE).then(lapse_in_window + after_renewing).otherwise(exit_probability)
+    gone = pl.when(IS_DUE).then(lapse + after_renewing).otherwise(exit_probability)
     # To stop early is also not to renew.
-    not_renew = pl.when(~IS_DUE & (exit_probability > lapse)).then(exit_probability).otherwise(lapse)
+    is_exit_likelier = ~IS_DUE & (exit_probability > lapse)
+    not_renew = pl.when(is_exit_likelier).then(exit_probability).otherwise(lapse)
+    renewal_reasons = pl.when(is_exit_likelier).then(None).otherwise("renewal_reasons")
     unused_share = (pl.col("days_left") / pl.col("term_days")).clip(0, 1).fill_null(1)
     return rows.select(
         "learner_id",
         "plan",
         "paid_until",
         "has_asked_to_cancel",
+        is_in_grace=pl.col("contract_state") == "grace",
         p_leave_30d=leave,
+        p_gone_30d=gone,
         p_not_renew=not_renew,
         revenue_at_risk=pl.col("price") * pl.when(FACES_RENEWAL).then(not_renew).otherwise(leave * unused_share),
-        reasons=pl.coalesce("renewal_reasons", "early_exit_reasons", pl.lit("No outcome of this kind is known yet")),
+        reasons=pl.coalesce(renewal_reasons, "early_exit_reasons", pl.lit("No outcome of this kind is known yet")),
     )
 
 
 def trial_conversion(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Each running trial's `p_convert`, `reasons` and end."""
     ends = tables["subscriber_snapshots"].filter(IS_TRIAL, day=as_of).select("learner_id", "trial_ends_on").collect()
     return scored["trial"].join(ends, "learner_id", maintain_order="left").rename({"chance": "p_convert"})

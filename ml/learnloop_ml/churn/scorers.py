@@ -4,7 +4,7 @@ Training rows have `label`, and a `weight` that is scaled so that each learner's
 many snapshots show it. Penalties are in those units, so the same defaults suit small and large data.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -12,11 +12,11 @@ import lightgbm
 import numpy as np
 import polars as pl
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
 from learnloop_ml.churn.encoding import Encoding, Scaling
 from learnloop_ml.core.boosting import REPEATABLE
 from learnloop_ml.core.calibration import log_odds
+from learnloop_ml.core.logistic import LogisticFit
 
 
 class Scorer(Protocol):
@@ -40,24 +40,20 @@ class BaseRate:
 @dataclass(frozen=True)
 class Logistic:
     scaling: Scaling
-    means: np.ndarray
-    slopes: np.ndarray
-    intercept: float
+    regression: LogisticFit
 
     @classmethod
     def fit(cls, rows: pl.DataFrame, features: Sequence[str], prior_variance: float = 2) -> Self:
         """`prior_variance` is shared among the features, so each is shrunk harder where there are many."""
         scaling = Scaling.fit(rows, features)
-        design, weights = scaling(rows), rows["weight"].to_numpy()
-        means = np.average(design, axis=0, weights=weights)
+        design = scaling(rows)
         # Flags are not standardised, and a level can matter more than one of many overlapping measures.
-        stretch = np.where(np.arange(len(means)) < np.count_nonzero(scaling.spread), 1, 3)
-        fitted = LogisticRegression(C=prior_variance / len(means), solver="newton-cholesky")
-        fitted.fit((design - means) * stretch, rows["label"].to_numpy(), weights)
-        return cls(scaling, means, fitted.coef_[0] * stretch, float(fitted.intercept_[0]))
+        stretch = np.where(np.arange(design.shape[1]) < np.count_nonzero(scaling.spread), 1, 3)
+        prior_sd = stretch * np.sqrt(prior_variance / design.shape[1])
+        return cls(scaling, LogisticFit.fit(design, rows["label"], rows["weight"].to_numpy(), prior_sd))
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
-        return (self.scaling(rows) - self.means) @ self.slopes + self.intercept
+        return self.regression.log_odds(self.scaling(rows))
 
 
 BOOSTING = {
@@ -102,16 +98,27 @@ class Trees:
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
         return log_odds(np.clip(self.booster.predict(self.encoding.codes(rows)), 1e-4, 1 - 1e-4))
 
-    def contributions(self, rows: pl.DataFrame) -> np.ndarray:
-        """What each feature adds to each row's log-odds, against the average row."""
-        return np.asarray(self.booster.predict(self.encoding.codes(rows), pred_contrib=True))[:, :-1]
-
 
 @dataclass(frozen=True)
 class Blend:
-    """The mean of several models' log-odds."""
+    """The weighted mean of several models' log-odds."""
 
     members: Sequence[Scorer]
+    weights: Sequence[float]
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
-        return np.mean([member.log_odds(rows) for member in self.members], axis=0)
+        return np.average([member.log_odds(rows) for member in self.members], axis=0, weights=self.weights)
+
+
+def log_odds_of(scorers: Mapping[str, Scorer], rows: pl.DataFrame) -> dict[str, np.ndarray]:
+    """Each scorer's log-odds. A member of a blend scores the rows once."""
+    known: dict[int, np.ndarray] = {}
+
+    def score(scorer: Scorer) -> np.ndarray:
+        if isinstance(scorer, Blend):
+            return np.average([score(member) for member in scorer.members], axis=0, weights=scorer.weights)
+        if id(scorer) not in known:
+            known[id(scorer)] = scorer.log_odds(rows)
+        return known[id(scorer)]
+
+    return {name: score(scorer) for name, scorer in scorers.items()}

@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
 DAYS = 7
 NETWORKS = ("lstm", "lstm_with_embedding", "parallel_lstm")
+BATCH_SIZE, EPOCHS, MIN_STEPS = 128, 12, 100
+INPUTS_STEP = 16
+"""Inputs are padded to a multiple of this, so that the validation fit and the refit share one compiled program."""
+
+
+def steps_wanted(learners: int) -> int:
+    return max(MIN_STEPS, EPOCHS * learners // BATCH_SIZE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,8 @@ class Sequences:
         learners = rows.unique("learner_id").sort("learner_id")
         targets = learners["memberships"].struct.unnest().to_numpy() if types else np.ones((len(learners), 1))
         days, churned = _stack(rows, scaling), learners["label"].to_numpy()
-        trained = Trained.fit(days, churned, targets, settings.network_width, settings.network_steps, seed)
+        steps = min(settings.network_steps, steps_wanted(len(learners)))
+        trained = Trained.fit(days, churned, targets, settings.network_width, steps, seed)
         return cls(scaling, trained, types)
 
     def outputs(self, rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -67,6 +75,7 @@ def _places(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def _stack(rows: pl.DataFrame, scaling: Scaling) -> np.ndarray:
     (day, learner), values = _places(rows), scaling(rows)
-    days = np.zeros((DAYS, learner.max() + 1, values.shape[1]), np.float32)
-    days[day, learner] = values
+    inputs = values.shape[1]
+    days = np.zeros((DAYS, learner.max() + 1, inputs + -inputs % INPUTS_STEP), np.float32)
+    days[day, learner, :inputs] = values
     return days

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.errors import if_supported
+from learnloop_ml.core.evidence import weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
+from learnloop_ml.core.samples import sample_notes
 from learnloop_ml.habits.choice import ChoiceEquation, on_menu, read_occasions
 from learnloop_ml.habits.outputs import curve_table, term_notes
 from learnloop_ml.habits.posterior import side_by_side
@@ -26,7 +28,8 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
     decided = read_occasions(tables, numbered_learners(tables)).filter(
         pl.col("closes_on") <= as_of, pl.col("day") >= as_of - timedelta(settings.history_days)
     )
-    occasions = sample_learners(_thinned(decided), settings.max_occasions, seed)
+    informative = _thinned(decided)
+    occasions = sample_learners(informative, settings.max_occasions, seed)
     cut = occasions["closes_on"].sort()[len(occasions) * 4 // 5] if len(occasions) else as_of
     evaluated = sample_learners(occasions, TRIAL_OCCASIONS, seed)
     train = evaluated.filter(pl.col("closes_on") <= cut)
@@ -43,26 +46,28 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
         baseline=None,
         parameters={"occasions": len(occasions), "held_out_after": str(cut)},
         tables={"curves": curve_table({"contract": equation})},
-        notes=_notes(equation, occasions, offers),
+        notes=_notes(equation, occasions, offers)
+        + sample_notes("Choice of plan", len(occasions), len(informative), "occasions", "habits.max_occasions"),
     )
     if not validation:
         return report
     evaluated = on_menu(validation.menu, evaluated, offers)[0]
-    if not (held_out_count := len(evaluated.filter(pl.col("closes_on") > cut))):
+    if (later := evaluated.filter(pl.col("closes_on") > cut)).is_empty():
         return report
 
-    def evaluate(model: Model) -> float:
+    def losses_of(model: Model) -> np.ndarray:
         assert isinstance(model, ChoiceEquation)
         held_out = model.probabilities(evaluated, offers).filter(pl.col("closes_on") > cut)
-        probabilities = held_out["probabilities"].to_numpy()[
-            np.arange(len(held_out)), model.menu.numbers(held_out["chosen_plan"])
-        ]
+        chosen = model.menu.numbers(held_out["chosen_plan"])
+        probabilities = held_out["probabilities"].to_numpy()[np.arange(len(held_out)), chosen]
         # An older model may not know a plan, and then gave it no chance.
-        probabilities = np.append(probabilities, np.zeros(held_out_count - len(held_out)))
-        return float(-np.log(probabilities.clip(SMALLEST_PROBABILITY)).mean())
+        probabilities = np.append(probabilities, np.zeros(len(later) - len(held_out)))
+        return -np.log(probabilities.clip(SMALLEST_PROBABILITY))
 
     validation_models = {OURS: validation, BASELINE: replace(validation, shares=count_shares(validation.menu, train))}
-    metrics = {name: {"log_loss": evaluate(model)} for name, model in validation_models.items()}
+    losses = {name: losses_of(model) for name, model in validation_models.items()}
+    metrics = {name: {"log_loss": float(each.mean())} for name, each in losses.items()}
+    has_bought = later["chosen_plan"].is_not_null()
     winner = min(validation_models, key=lambda name: metrics[name]["log_loss"])
     return replace(
         report,
@@ -70,7 +75,8 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
         candidates=[replace(report.candidate(OURS), metrics=metrics[OURS]), Candidate(BASELINE, metrics[BASELINE])],
         winner=winner,
         baseline=BASELINE,
-        validation=Validation(validation_models[winner], evaluate),
+        validation=Validation(validation_models[winner], lambda model: float(losses_of(model).mean())),
+        evidence=weigh_evidence(losses, winner, BASELINE, later["closes_on"], later["learner"], has_bought),
     )
 
 

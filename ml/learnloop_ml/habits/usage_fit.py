@@ -7,9 +7,10 @@ from functools import partial
 import polars as pl
 
 from learnloop_ml.core.errors import if_supported
+from learnloop_ml.core.evidence import weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
-from learnloop_ml.core.metrics import calibration_table, log_loss, probability_metrics
-from learnloop_ml.core.samples import at_most
+from learnloop_ml.core.metrics import calibration_table, log_loss, log_losses, probability_metrics
+from learnloop_ml.core.samples import at_most, sample_notes
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.outputs import curve_table, term_notes
@@ -84,8 +85,7 @@ def fit_usage(
 
 def _notes(model: UsageModel, days: int, all_days: int) -> list[str]:
     notes = [formation_in_words(model.formation)]
-    if days < all_days:
-        notes.append(f"The curves rest on a random sample of learners: {days:,} of {all_days:,} days.")
+    notes += sample_notes("The curves", days, all_days, "days", "habits.max_learner_days")
     if not model.game:
         notes.append("The game equation is left out: it needs sessions with and without `played_game`.")
     for name, equation in model.equations().items():
@@ -118,6 +118,8 @@ def _evaluated(
     probabilities = {name: each.probabilities(scored)[is_held_out] for name, each in validation_models.items()}
     metrics = {name: probability_metrics(labels, probabilities[name]) for name in validation_models}
     winner = min(validation_models, key=lambda name: metrics[name]["log_loss"])
+    losses = {name: log_losses(labels, each) for name, each in probabilities.items()}
+    held_out = scored.filter(is_held_out)
     return replace(
         report,
         model=model if winner == OURS else with_regression(model, days),
@@ -126,4 +128,5 @@ def _evaluated(
         baseline=BASELINE,
         validation=Validation(validation_models[winner], evaluate),
         tables={**report.tables, "calibration": calibration_table(labels, probabilities[winner])},
+        evidence=weigh_evidence(losses, winner, BASELINE, held_out["day"], held_out["learner"], labels),
     )

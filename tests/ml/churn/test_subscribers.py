@@ -28,6 +28,10 @@ def planted(count=4000, habit_effect=0.0):
         attendance_30d=active_days / 30,
         days_since_activity=rng.integers(1, 20, count),
         days_left=days_left,
+        tenure_days=400,
+        age=rng.integers(4, 15, count),
+        country=rng.choice(["ES", "GB", "GR"], count),
+        price_to_peers=rng.choice([1, 1, 0.7], count),
         has_asked_to_cancel=asked,
         label=rng.random(count) < truth,
         truth=truth,
@@ -99,7 +103,41 @@ def test_reasons_and_drivers_name_the_planted_cause(fitted):
     for share, start in [(0, "Higher than usual: active on 0 of the"), (1, "Lower than usual: active on 30 of the")]:
         reasons = main.filter(attendance_30d=share)["reasons"]
         assert len(reasons) and reasons.str.starts_with(start).all()
-    assert fitted[1]["renewal"].tables["drivers"]["driver"][0] == "activity in 30 days"
+    assert fitted[1]["renewal"].tables["drivers"]["driver"].to_list() == ["activity in 30 days"]
+    assert not main["reasons"].str.contains("age|country|pays|;").any()
+    assert main.filter(pl.col("reasons").str.starts_with("Higher"))["p_not_renew"].min() > (
+        main.filter(pl.col("reasons").str.starts_with("Lower"))["p_not_renew"].max()
+    )
+
+
+def test_a_lapse_in_the_grace_period_counts_as_gone_but_not_as_leaving(fitted):
+    overdue, others = fitted[2].filter("is_in_grace"), fitted[2].filter(~pl.col("is_in_grace"))
+    assert overdue["p_gone_30d"].min() > 0.85 > 0.01 > overdue["p_leave_30d"].max()
+    assert others["p_gone_30d"].equals(others["p_leave_30d"])
+
+
+def test_renewals_are_judged_as_far_ahead_as_they_are_published():
+    tables, _ = planted()
+    far = pl.int_range(pl.len()) % 2 * (pl.col("days_left") // 7 * 56 - pl.col("days_left")).clip(0)
+    rows = tables["subscriber_snapshots"].with_columns(days_left=pl.col("days_left") + far)
+    rows = rows.with_columns(day=pl.col("paid_until") - pl.duration(days="days_left"))
+    labels = tables["snapshot_labels"].drop("day").join(rows.select("learner_id", "day"), "learner_id")
+    tables |= {"subscriber_snapshots": rows, "snapshot_labels": labels}
+    report = fit_subscribers(tables, "renewal", SETTINGS)
+    judged = report.tables["by_days_ahead"].filter(model=report.winner)
+    assert judged["from_days_ahead"].to_list() == [0, 35, 91, 182]
+    assert judged["auc"].min() > 0.65
+
+    next_year = rows.filter(~pl.col("has_asked_to_cancel"), contract_state="paid").with_columns(
+        day=AS_OF, days_left=360
+    )
+    scored = report.model.predict({"subscriber_snapshots": next_year}, AS_OF)["renewal"]
+    assert scored["reasons"].str.contains("further ahead").all()
+
+
+def test_a_cap_on_the_rows_is_reported(fitted):
+    notes = fit_subscribers(fitted[0], "renewal", ChurnSettings(max_rows=1000)).notes
+    assert "1,000 of 2," in notes[-1] and "churn.max_rows" in notes[-1]
 
 
 def test_the_habit_state_is_kept_only_if_it_helps(fitted):
@@ -134,19 +172,20 @@ def test_ties_share_the_last_places_in_the_top_tenth():
 
 def outcomes(count):
     number = pl.int_range(count)
-    opens_on = AS_OF + pl.duration(days=number % 200)
+    begins_on = AS_OF + pl.duration(days=number % 200)
     return pl.select(
         learner_id=number,
         outcome=number,
         label=number % 19 == 0,
-        opens_on=opens_on,
-        closes_on=opens_on + timedelta(29),
+        dated=begins_on,
+        begins_on=begins_on,
+        decided_on=begins_on + timedelta(44),
     )
 
 
 def test_no_training_outcome_is_still_open_when_the_held_out_days_begin():
     train, validation = split_in_time(outcomes(1000))
-    assert validation["opens_on"].min() - train["closes_on"].max() == timedelta(1)
+    assert validation["begins_on"].min() == train["decided_on"].max()
 
 
 def test_a_thinned_sample_keeps_the_rare_side_and_the_rate():
@@ -155,9 +194,10 @@ def test_a_thinned_sample_keeps_the_rare_side_and_the_rate():
     assert np.average(sample["label"], weights=sample["weight"]) == pytest.approx(1 / 19)
 
 
-def test_the_blend_yields_to_a_clear_lead_or_to_a_baseline():
+def test_the_blend_yields_to_a_clear_lead_alone():
     validation = outcomes(380)
     blend, labels = np.full(380, 0.06), validation["label"].to_numpy()
     assert choose_winner(validation, {"blend": blend, "lightgbm": np.full(380, 0.05)}) == "blend"
     assert choose_winner(validation, {"blend": blend, "lightgbm": np.where(labels, 0.5, 0.03)}) == "lightgbm"
-    assert choose_winner(validation, {"blend": blend, "base_rate": np.full(380, 0.05)}) == "base_rate"
+    assert choose_winner(validation, {"blend": blend, "base_rate": np.full(380, 0.05)}) == "blend"
+    assert choose_winner(validation, {"blend": blend + 0.3, "base_rate": np.full(380, 0.05)}) == "base_rate"

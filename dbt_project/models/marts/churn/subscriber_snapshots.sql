@@ -141,6 +141,14 @@ select
     {{ column }}_ranks.rank::float as {{ column }}_rank,
     {% endfor %}
     peers.* exclude (peer_group, peer_price),
+    -- Adding 1 to both sides keeps a ratio near 1 while a whole class is idle.
+    {% for column in ["events_7d", "events_30d", "active_days_total", "new_items_14d"] %}
+    {{ steady("(own." ~ column ~ " + 1) / (peer_" ~ column ~ " + 1)") }} as {{ column }}_to_peers,
+    {% endfor %}
+    {% for column in ["events_7d", "events_30d"] %}
+    ({{ column }}_ranks.rank - events_total_ranks.rank)::float as {{ column }}_rank_change,
+    {% endfor %}
+    {{ steady("least(days_since_activity, 30) * peer_attendance_30d") }} as peer_days_missed,
     {{ steady("price / nullif(peer_price, 0)") }} as price_to_peers
 from own
 inner join peers on own.peer_group = peers.peer_group

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from learnloop.areas.churn.charts import revenue_charts, risk_charts
-from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop.areas.churn.tables import NEW_LEARNER_RISK, SUBSCRIBER_RISK, TRIAL_CONVERSION
+from learnloop.steps import Fit, Inputs, Result, Step
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult
 
@@ -20,7 +21,8 @@ def _subscriber_fit(question: "Question", title: str, description: str) -> Fit:
     def run(inputs: Inputs) -> FitResult:
         from learnloop_ml.churn.subscribers import fit_subscribers
 
-        return fit_subscribers(inputs, question, inputs.settings.churn, inputs.settings.seed)
+        settings = inputs.settings
+        return fit_subscribers(inputs, question, settings.churn, settings.seed, settings.features.grace_days)
 
     reads = ["subscriber_snapshots", "snapshot_labels", "trial_summaries"]
     return Fit(
@@ -31,7 +33,7 @@ def _subscriber_fit(question: "Question", title: str, description: str) -> Fit:
         run,
         lambda fit: risk_charts(fit, title),
         OTHER_MODELS,
-        settings=["churn"],
+        settings=["churn", "features.grace_days"],
         takes_own_features=True,
     )
 
@@ -88,14 +90,7 @@ STEPS: list[Fit | Step] = [
         "score_subscribers",
         "Subscribers at risk",
         ["renewal_model", "early_exit_model", "subscriber_snapshots"],
-        [
-            Table(
-                "subscriber_risk",
-                "The risks of each learner in an undecided spell, with reasons and the revenue at risk.",
-                ["learner_id"],
-                ["p_leave_30d", "p_not_renew"],
-            )
-        ],
+        [SUBSCRIBER_RISK],
         _score_subscribers,
         OTHER_MODELS,
         takes_own_features=True,
@@ -104,7 +99,7 @@ STEPS: list[Fit | Step] = [
         "score_trials",
         "Trials likely to convert",
         ["trial_model", "subscriber_snapshots"],
-        [Table("trial_conversion", "The chance that each running trial converts.", ["learner_id"], ["p_convert"])],
+        [TRIAL_CONVERSION],
         _score_trials,
         OTHER_MODELS,
         takes_own_features=True,
@@ -113,7 +108,7 @@ STEPS: list[Fit | Step] = [
         "score_new_learners",
         "New learners at risk",
         ["new_learner_model", "new_learner_snapshots"],
-        [Table("new_learner_risk", "The risk of each sign-up of the last 7 days.", ["learner_id"], ["p_churn"])],
+        [NEW_LEARNER_RISK],
         lambda inputs: Result(inputs.predict("new_learner_model")),
         takes_own_features=True,
     ),
