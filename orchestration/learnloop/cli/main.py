@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from learnloop.areas import area_names
+from learnloop.remote.address import location
 from learnloop.util.errors import UserError
 from learnloop.util.terminal import show
 
@@ -35,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str, takes_data: bool = False) -> argparse.ArgumentParser:
         options = commands.add_parser(name, help=summary, description=summary)
         if takes_data:
-            options.add_argument("data", type=Path, metavar="DATA", help="the folder of input files")
+            options.add_argument("data", type=location, metavar="DATA", help="a folder, a URL, or env:NAME of a URL")
         options.add_argument(
             "--home", type=Path, metavar="DIR", help="all state (default: LEARNLOOP_HOME or .learnloop)"
         )
@@ -74,7 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     backtest = command("backtest", "repeat a run over past days, in a folder of its own")
-    backtest.add_argument("data", type=Path, nargs="?", metavar="DATA", help="default: that of the last run")
+    backtest.add_argument("data", type=location, nargs="?", metavar="DATA", help="default: that of the last run")
     backtest.add_argument("--as-of", type=day, action="append", default=[], metavar="DAY", help="a day to run as of")
     backtest.add_argument(
         "--runs", type=count, default=4, metavar="N", help="how many, if no day is named (default: 4)"
