@@ -10,6 +10,7 @@ from learnloop.home import Home
 from learnloop.home.erasures import Erasures, read_erasures
 from learnloop.intake.load import with_requests
 from learnloop.intake.merging.tables import Builder, Loaded
+from learnloop.intake.sources.discovery import Folder
 from learnloop.intake.sources.opening import open_data
 from learnloop.intake.values.value_parser import ValueParser, Vote
 from learnloop.settings import Settings
@@ -39,6 +40,9 @@ MESSAGES = InputTable(
 class Latest:
     builder: Builder
     known_erasures: Erasures
+
+    def is_remote(self, table: str) -> bool:
+        return not isinstance(self.builder.data.of(table), Folder)
 
     def erasures(self) -> Erasures:
         """Those that the home knows of, and those that DATA has gained."""

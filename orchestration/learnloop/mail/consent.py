@@ -34,6 +34,8 @@ class Export:
     messages: pl.DataFrame
     """The input table, and `is_unreadable` for a row that may hide a bounce or an unsubscribe."""
     erasures: Erasures
+    is_remote: bool = False
+    """A file from a database or a bucket is known by its contents, so one that was read before can be news."""
 
 
 def record_export(home: Home, export: Export, settings: OutreachSettings) -> None:
@@ -61,7 +63,8 @@ def record_export(home: Home, export: Export, settings: OutreachSettings) -> Non
         if len(fresh):
             erased = export.erasures.among(keys["learner_id"])
             write_whole(keys.remove(pl.col("learner_id").is_in(erased)), home.mail / "known_keys.parquet")
-            write_whole(pl.concat([files_read, fresh.select("file").unique()]), files_file)
+            files = answers.select("file").unique()
+            write_whole(files if export.is_remote else pl.concat([files_read, files]).unique(), files_file)
         if not refusals.standing().equals(before):
             withdraw_refused(home, refusals)
 

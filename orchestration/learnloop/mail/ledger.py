@@ -110,7 +110,8 @@ def open_ledger(home: Home) -> Iterator[Ledger]:
 def erase(home: Home, erased_among: Callable[[Iterable[str]], set[str]]) -> None:
     """Remove learners from the ledger, and their ids from the refusals. The next plan writes the outbox again."""
     shutil.rmtree(home.outbox, ignore_errors=True)
-    with open_ledger(home) as ledger:
+    # A `send` that is under way could enter them again.
+    with home.lock("send"), open_ledger(home) as ledger:
         ledger.forget(erased_among)
     with updating_refusals(home) as refusals:
         refusals.forget(erased_among(refusals.rows["refused_by"].drop_nulls().unique()))

@@ -77,7 +77,8 @@ class Server:
             if settings.smtp_user:
                 _log_in(self._smtp, settings.smtp_user, os.environ.get("LEARNLOOP_SMTP_PASSWORD", ""))
         except smtplib.SMTPResponseException as error:
-            raise self.stopped(_words(error.smtp_code, error.smtp_error)) from None
+            words = _words(error.smtp_code, error.smtp_error)
+            raise (Dropped(words) if error.smtp_code == CLOSING else self.stopped(words)) from None
         except smtplib.SMTPServerDisconnected:
             raise
         except OSError as error:
