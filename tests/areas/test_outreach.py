@@ -41,7 +41,12 @@ TABLES = {
         }
         for learner, address in ADDRESSES.items()
     ],
-    "contracts": [term("dot", 3, 33), term("eve", 3, 3, cancelled=-2), term("zero", -11, 3, price=0), term("old", -40, 20)],
+    "contracts": [
+        term("dot", 3, 33),
+        term("eve", 3, 3, cancelled=-2),
+        term("zero", -11, 3, price=0),
+        term("old", -40, 20),
+    ],
     "sessions": [{"learner_id": "pupil-ann", "started_at": AS_OF - timedelta(1)}],
     "messages": [
         {"learner_id": f"pupil-{learner}", "sent_at": datetime(2025, 1, 1), "clicked_at": datetime(2025, 1, 1) + wait}

@@ -153,3 +153,15 @@ def test_nothing_is_sent_after_a_failed_run_or_a_look_back_or_without_the_data(s
     with pytest.raises(UserError, match="no folder"):
         school.send()
     assert not mailbox.received
+
+
+def test_send_asks_a_database_for_the_newest_answer(school, mailbox, postgres):
+    postgres.run(
+        "create table learners (learner_id text, signed_up_at date, contact_email text, contact_allowed boolean)",
+        "insert into learners values ('0', '2025-01-01', 'a@example.com', true)",
+    )
+    school.home.remember(postgres.url)
+    school.run([{"contact_email": "a@example.com"}])
+    for answer, outcome in [("false", "withdrawn"), ("true", "sent")]:
+        postgres.run(f"update learners set contact_allowed = {answer}")
+        assert school.send() == {outcome: 1}

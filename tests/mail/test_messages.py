@@ -37,7 +37,7 @@ def test_a_message_says_whom_it_is_about(school):
         "Your trial": [{"age": 30}],
         "The trial for your child": [{"age": 6}, calm | {"age": 35}],
         "The trial for your younger child": [{"age": 6}, calm | {"age": 9}],
-        "The trial for your second child": [{"age": 6}, calm | {"age": 9}, calm | {"age": 4}],
+        "The trial for your second-eldest child": [{"age": 6}, calm | {"age": 9}, calm | {"age": 4}],
         "The trial for both your children": [{"age": 6}, {"age": 6}],
         "The trial for your child in Maths": [{"age": 6, "program": "Maths"}, calm | {"age": 6}],
         "The trial for one of your children": [{"age": 6}, calm | {"age": 6}],

@@ -12,17 +12,18 @@ CONFIDENCE = 0.95
 BENCHMARKS = {"click_through_rate": 0.028, "click_to_open_rate": 0.143}
 
 
-def message_rates(messages: pl.DataFrame, settings: OutreachSettings) -> pl.DataFrame:
+def message_rates(messages: pl.DataFrame, settings: OutreachSettings, zone: str = "UTC") -> pl.DataFrame:
     """Each rate with its Wilson interval, from `message_id`, `sent_at` and the last `opened_at` and `clicked_at`.
 
     A click proves an open, even where images were blocked. Mail scanners open a message and follow its links as it
-    arrives, so their clicks have a rate of their own.
+    arrives, so their clicks have a rate of their own. Times are in UTC, and days begin in `zone`.
     """
 
     def is_by_scanner(column: str) -> pl.Expr:
-        wait = pl.col(column) - pl.col("sent_at")
-        # Where the log has only dates, a click on the day of sending seems to take no time, or less.
-        return (wait > timedelta(0)) & (wait < timedelta(seconds=settings.scanner_seconds))
+        is_quick = pl.col(column) - pl.col("sent_at") < timedelta(seconds=settings.scanner_seconds)
+        # Where the log has only dates, a click on the day of sending seems to take no time.
+        is_date = pl.col(column).dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.time() == pl.time(0)
+        return is_quick & ~is_date
 
     clicked = (~is_by_scanner("clicked_at")).any()
     each = messages.group_by("message_id").agg(

@@ -13,12 +13,13 @@ def rates(sent_at, *messages):
         for name, *waits in messages
     ]
     schema = {"message_id": pl.String} | dict.fromkeys(["sent_at", "opened_at", "clicked_at"], pl.Datetime)
-    return dict(message_rates(pl.DataFrame(rows, schema, orient="row"), OutreachSettings())["measure", "rate"].rows())
+    found = message_rates(pl.DataFrame(rows, schema, orient="row"), OutreachSettings(), "Europe/Madrid")
+    return dict(found["measure", "rate"].rows())
 
 
 def test_a_click_is_an_open_unless_it_is_a_scanners():
     shared = [("a", 600, 700), ("a", None, None)]
-    found = rates(datetime(2025, 6, 20, 9), *shared, ("b", None, 900), ("c", 60, None), ("d", 4, 9), ("e", None, None))
+    found = rates(datetime(2025, 6, 20, 9), *shared, ("b", None, 900), ("c", 60, None), ("d", 0, 0), ("e", None, None))
     assert found == {
         "open_rate": 3 / 5,
         "click_through_rate": 2 / 5,

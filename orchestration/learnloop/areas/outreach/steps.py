@@ -65,7 +65,7 @@ def _results(inputs: Inputs) -> Result:
         raise NotEnoughData("it needs a messages table, or messages that `learnloop send` has delivered")
     tables, absent, charts = {}, {}, []
     if {"messages.opened_at", "messages.clicked_at"} & set(inputs.manifest.supplied_columns) and len(logged):
-        tables["campaign_rates"] = message_rates(logged, inputs.settings.outreach)
+        tables["campaign_rates"] = message_rates(logged, inputs.settings.outreach, inputs.settings.timezone)
         charts.append(rates_chart(tables["campaign_rates"]))
     else:
         absent["campaign_rates"] = "it needs opened_at or clicked_at in messages"
