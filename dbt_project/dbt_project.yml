@@ -38,6 +38,7 @@ vars:
   habits_study_max_age: null
   habits_study_from: null
   habits_study_until: null
+  outreach_largest_household: 40
   as_of: "2024-01-01"
   cohorts: null
   measures: {"sessions": [], "launches": []}

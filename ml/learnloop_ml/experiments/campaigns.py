@@ -15,13 +15,11 @@ LIFT_MEASURES = {"renewed": "renewal"}
 ARM = pl.col("arm").replace("holdout", CONTROL)
 
 
-def campaign_start(qualifications: pl.DataFrame, messages: pl.DataFrame) -> date | None:
+def campaign_start(qualifications: pl.DataFrame, messages: pl.DataFrame) -> date:
     """The day of the plan behind the first message. Earlier plans were never sent, and would dilute the effect."""
     # A message without a reason may be a newsletter.
     ours = messages.drop_nulls("reason")
-    first: date | None = (ours if len(ours) else messages).select(pl.col("sent_on").min()).item()
-    if first is None:
-        return None
+    first: date = (ours if len(ours) else messages).select(pl.col("sent_on").min()).item()
     plans = qualifications.filter(pl.col("qualified_on").is_between(first - timedelta(PLAN_DAYS), first))
     return plans.select(pl.col("qualified_on").max()).item() or first
 
@@ -87,7 +85,7 @@ def own_names(observed: pl.LazyFrame, draw: str) -> dict[str, str]:
 def campaign_lift(results: pl.DataFrame) -> pl.DataFrame:
     """One test's rows of `experiment_results`, in the columns of `campaign_lift`."""
     is_open = pl.col("verdict").is_in(["needs_more_time", "cannot_tell"]) & (pl.col("warning") == "")
-    return results.select(
+    return results.drop_nulls("lower").select(
         measure=pl.col("metric").replace(LIFT_MEASURES),
         treatment=pl.col("control_mean") + pl.col("effect"),
         holdout="control_mean",

@@ -10,6 +10,8 @@ COVARIATES = cs.starts_with("before_", "profile_")
 PROFILE = cs.by_name("age", "program", "country", require_all=False) | cs.starts_with("attribute_")
 LOOK_BACK_DAYS = (1, 3, 7, 14, 28, 56, 365)
 VOLUME_DAYS = (7, 28)
+STRAY_SHARE = 0.01
+"""Up to this share of an experiment may be ids that the learners table happens to lack."""
 
 
 def add_covariates(spine: pl.DataFrame, tables: Tables) -> pl.DataFrame:
@@ -20,11 +22,13 @@ def add_covariates(spine: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     """
     profiles = tables["learners"].select("learner_id", "signed_up_on", PROFILE.name.prefix("profile_")).collect()
     rows = spine.join(profiles, on="learner_id", how="left", maintain_order="left")
-    # Whether someone signs up after their assignment is an outcome, so their profile is not yet known.
-    is_known = pl.col("signed_up_on") <= pl.col("assigned_on")
+    # Where people are assigned before they sign up, signing up that day is an outcome, and so is having a profile.
+    tenure = _days(pl.col("assigned_on") - pl.col("signed_up_on")).fill_null(-1)
+    experiment = "experiment" if "experiment" in spine.columns else pl.lit(0)
+    assigns_visitors = (tenure < 0).mean().over(experiment) > STRAY_SHARE
+    is_known = (tenure > 0) | ((tenure == 0) & ~assigns_visitors)
     rows = rows.with_columns(
-        pl.when(is_known).then(cs.starts_with("profile_")),
-        before_tenure_days=pl.when(is_known).then(_days(pl.col("assigned_on") - pl.col("signed_up_on"))),
+        pl.when(is_known).then(cs.starts_with("profile_")), before_tenure_days=tenure.clip(lower_bound=0)
     ).drop("signed_up_on")
     if "active_days" in tables:
         rows = rows.hstack(_activity(spine, tables["active_days"]))

@@ -29,8 +29,8 @@ def observe(
 
     `assignments` has one row per `experiment` and `learner_id`, with `variant`, `assigned_on` and `household`.
     `was_active_only_before` may mark those whose activity on that day all came before the moment of assignment.
-    `tables` has `learners`; `active_days` gives the metrics of activity; `contract_terms`, `contract_states` and
-    `renewal_decisions` give the others. A learner whom they do not know counts as having done nothing.
+    `tables` has `learners`; `active_days` gives the metrics of activity; `contract_terms`, `contract_states`,
+    `renewal_decisions` and `trial_summaries` give the others. A learner whom they do not know has done nothing.
     """
     rows = add_covariates(assignments, tables)
     if "active_days" in tables:
@@ -62,33 +62,32 @@ def _add_activity(rows: pl.DataFrame, active_days: pl.LazyFrame, days: int) -> p
 
 
 def _add_purchases(rows: pl.DataFrame, tables: Tables, settings: ExperimentsSettings, grace_days: int) -> pl.DataFrame:
-    terms = tables["contract_terms"].select("learner_id", "price", day="starts_on").collect()
-    conversion_days, revenue_days = _windows(rows, tables["learners"], settings, grace_days)
-    paid_terms = terms.filter((pl.col("price") > 0).fill_null(True))
+    terms = tables["contract_terms"].select("learner_id", earned=pl.col("price") - pl.col("refunded"), day="known_on")
+    conversion_days, revenue_days = _windows(rows, tables["trial_summaries"], settings, grace_days)
     rows = rows.with_columns(
-        converted=Timeline(paid_terms.lazy(), rows).count(0, conversion_days.to_numpy()) > 0,
+        converted=Timeline(terms, rows).count(0, conversion_days.to_numpy()) > 0,
         converted_known_on=pl.when(~pl.col("before_is_paying")).then(_after(conversion_days)),
     )
-    if not terms["price"].count():
+    if not terms.select(pl.col("earned").count()).collect().item():
         return rows
-    revenue = Timeline(terms.lazy(), rows).total("price", 0, revenue_days.to_numpy())
+    revenue = Timeline(terms, rows).total("earned", 0, revenue_days.to_numpy())
     return rows.with_columns(revenue=revenue, revenue_known_on=_after(revenue_days))
 
 
 def _windows(
-    rows: pl.DataFrame, learners: pl.LazyFrame, settings: ExperimentsSettings, grace_days: int
+    rows: pl.DataFrame, trials: pl.LazyFrame, settings: ExperimentsSettings, grace_days: int
 ) -> tuple[pl.Series, pl.Series]:
     """Each row's days for conversion and for revenue. All variants of an experiment get the same.
 
     A window that ended before one variant's trials did would show that a longer trial loses every sale.
     """
-    trials = learners.select("learner_id", "trial_ends_on").collect()
+    ends = trials.select("learner_id", trial_ends_on="ends_on").collect()
     trial_left = (pl.col("trial_ends_on") - pl.col("assigned_on")).dt.total_days()
     running = pl.when(trial_left >= 0, ~pl.col("before_is_paying")).then(trial_left)
     longest_trial = running.quantile(TRIALS_COVERED, "higher").over("experiment", "variant")
     month = pl.when("before_is_paying").then(LONGEST_MONTH + grace_days)
     windows = (
-        rows.join(trials, on="learner_id", how="left", maintain_order="left")
+        rows.join(ends, on="learner_id", how="left", maintain_order="left")
         .with_columns(trial=longest_trial + grace_days + 1, month=month)
         .select(pl.col("trial", "month").max().over("experiment"))
         .with_columns(conversion=settings.conversion_days or pl.max_horizontal("trial", settings.activity_days))

@@ -34,7 +34,6 @@ RECORD = record(
 def test_a_campaign_starts_with_the_plan_behind_its_first_message():
     assert campaign_start(RECORD, sent(("b", 1, None), ("c", 16, "trial_ending"))) == day(15)
     assert campaign_start(RECORD, sent(("a", 40, None))) == day(40)
-    assert campaign_start(RECORD, sent()) is None
 
 
 def test_learners_enter_each_test_on_the_first_day_that_they_qualify():

@@ -91,3 +91,19 @@ def test_the_effect_per_message_needs_a_hold_out_that_was_left_alone():
     assert found["effect_per_messaged"] == pytest.approx(2 * found["effect"])
     found = result(assignments.with_columns(was_messaged=True), tables, day(14))
     assert found["verdict"] == "unreliable" and "says nothing" in found["sentence"]
+
+
+def test_signing_up_on_the_day_of_assignment_is_not_adjusted_away():
+    """Visitors are assigned, and only those who become active ever appear among the learners."""
+    rng, ids = np.random.default_rng(0), pl.Series("learner_id", np.arange(4000)).cast(pl.String)
+    is_treated = rng.random(4000) < 0.5
+    joined = pl.LazyFrame(ids.filter(rng.random(4000) < 0.3 + 0.04 * is_treated))
+    assignments = pl.DataFrame(ids).with_columns(
+        experiment=pl.lit("page"), variant=np.where(is_treated, "new", "control"), assigned_on=day(0), household=ids
+    )
+    tables = {
+        "learners": joined.with_columns(signed_up_on=day(0), age=9),
+        "active_days": joined.with_columns(day=day(0), sessions=1, launches=0, minutes=1.0),
+    }
+    found = result(assignments, tables, day(14), "active")
+    assert found["effect"] == pytest.approx(found["unadjusted_effect"]) and found["effect"] > 0.02

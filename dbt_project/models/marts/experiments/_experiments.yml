@@ -43,3 +43,25 @@ unit_tests:
         moved,new,2024-01-01,household h,true,true
         twice,control,2024-01-01,learner twice,false,false
         tied,,2024-01-01,learner tied,true,false
+
+  - name: a_large_household_in_both_arms_is_a_placeholder
+    model: assignments
+    overrides: {vars: {outreach_largest_household: 1}}
+    given:
+      - input: ref('learners')
+        rows:
+          - {learner_id: a, household_id: unknown}
+          - {learner_id: b, household_id: unknown}
+          - {learner_id: c, household_id: school}
+          - {learner_id: d, household_id: school}
+      - {input: ref('int_activity'), rows: []}
+      - input: ref('stg_assignments')
+        format: csv
+        rows: |
+          experiment,learner_id,variant,assigned_at
+          e,a,new,2024-01-01 00:00:00
+          e,b,control,2024-01-01 00:00:00
+          e,c,new,2024-01-01 00:00:00
+          e,d,new,2024-01-01 00:00:00
+    expect:
+      rows: [{household: learner a}, {household: learner b}, {household: household school}, {household: household school}]

@@ -20,6 +20,22 @@ firsts as (
 
 ),
 
+members as (
+
+    select firsts.*, household_id from firsts left join {{ ref("learners") }} using (learner_id)
+
+),
+
+-- A large household in one arm may be a school that was randomised whole. In several it is a placeholder.
+placeholders as (
+
+    select experiment, household_id, true as is_placeholder
+    from members
+    group by experiment, household_id
+    having count(*) > {{ setting("outreach_largest_household") }} and min(variant) != max(variant)
+
+),
+
 first_days as (
 
     select
@@ -39,9 +55,9 @@ select
     variant,
     assigned_on,
     -- A learner whom no other table names stays in: having done nothing is an outcome.
-    coalesce('household ' || household_id, 'learner ' || learner_id) as household,
+    coalesce('household ' || if(is_placeholder, null, household_id), 'learner ' || learner_id) as household,
     is_in_two_arms,
     coalesce(was_active_only_before, false) as was_active_only_before
-from firsts
-left join {{ ref("learners") }} using (learner_id)
+from members
+left join placeholders using (experiment, household_id)
 left join first_days using (experiment, learner_id)

@@ -19,6 +19,10 @@ EXPERIMENT_LEARNERS = Table(
         "variant": "The learner's first variant.",
         "assigned_on": "The day of assignment, or on which the learner first qualified for a message.",
         "household": "The sampled unit.",
+        "draw": "In outreach's own experiments, the setting `outreach.experiment` that drew the arms.",
+        "test": "In those, what the experiment's name adds to the draw's.",
+        "weight": "How many learners the row stands for, where outreach follows uplift.",
+        "was_messaged": "Whether a message about the learner went out within the window of `active`.",
     },
 )
 

@@ -27,16 +27,3 @@ def rates_chart(rates: pl.DataFrame) -> Chart:
     drawn.add_bar(x=names, y=rates["rate"].to_list(), error_y=bars, name="ours")
     drawn.add_bar(x=names, y=rates["benchmark"].to_list(), name="industry median", marker_color=BASELINE_COLOUR)
     return Chart("Opens and clicks", "A rate is above the median for education if its whole interval is.", drawn)
-
-
-def lift_chart(lifts: pl.DataFrame) -> Chart:
-    lifts = lifts.filter(pl.col("holdout") > 0).with_columns(pl.col("lift", "lower", "upper") / pl.col("holdout"))
-    drawn = figure("change against the hold-out").update_layout(height=220, xaxis_tickformat="+.0%")
-    drawn.add_scatter(
-        x=lifts["lift"].to_list(),
-        y=[words(name) for name in lifts["measure"]],
-        error_x=error_bars(lifts["lift"], lifts["lower"], lifts["upper"]),
-        mode="markers",
-        marker_size=11,
-    ).add_vline(0, line_color=BASELINE_COLOUR)
-    return Chart("What outreach changed", "Outreach helped if the whole 95% interval lies to the right of zero.", drawn)

@@ -1,15 +1,14 @@
 """The steps of the area `outreach`."""
 
-from learnloop.areas.outreach.charts import lift_chart, plan_chart, rates_chart
-from learnloop.areas.outreach.history import message_history
+from learnloop.areas.outreach.charts import plan_chart, rates_chart
+from learnloop.areas.outreach.lift import LIFT_STEP
 from learnloop.areas.outreach.tables import CAMPAIGN_RATES, CONTACT_PLAN, CRM_MESSAGES, OUTBOX
 from learnloop.home.runs import read_runs
 from learnloop.mail.outbox import clear_outbox, write_outbox
 from learnloop.mail.planning import make_plan
 from learnloop.mail.refusals import Refusals
-from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop.steps import Fit, Inputs, Result, Step
 from learnloop.util.frames import scan
-from learnloop.util.wording import words
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.outreach.crm import crm_messages
 from learnloop_ml.outreach.plan import stale_log
@@ -56,27 +55,14 @@ def _outbox(inputs: Inputs) -> Result:
     return Result(tables, notes=notes)
 
 
-def _results(inputs: Inputs) -> Result:
+def _rates(inputs: Inputs) -> Result:
     from learnloop_ml.outreach.rates import message_rates
-    from learnloop_ml.outreach.results import measure_lift
 
-    history, logged = message_history(inputs), inputs["messages"].collect()
-    if history.is_empty():
-        raise NotEnoughData("it needs a messages table, or messages that `learnloop send` has delivered")
-    tables, absent, charts = {}, {}, []
-    if {"messages.opened_at", "messages.clicked_at"} & set(inputs.manifest.supplied_columns) and len(logged):
-        tables["campaign_rates"] = message_rates(logged, inputs.settings.outreach, inputs.settings.timezone)
-        charts.append(rates_chart(tables["campaign_rates"]))
-    else:
-        absent["campaign_rates"] = "it needs opened_at or clicked_at in messages"
-    try:
-        tables["campaign_lift"] = measure_lift(inputs, history, inputs.as_of, inputs.settings.outreach)
-        charts.append(lift_chart(tables["campaign_lift"]))
-    except NotEnoughData as reason:
-        absent["campaign_lift"] = str(reason)
-    lifts = tables["campaign_lift"].select("measure", "warning").rows() if "campaign_lift" in tables else []
-    notes = [f"Lift in {words(measure)}: {warning}" for measure, warning in lifts if warning]
-    return Result(tables, absent, notes=notes, charts=charts)
+    logged = inputs["messages"].collect()
+    if logged.is_empty() or not {"messages.opened_at", "messages.clicked_at"} & set(inputs.manifest.supplied_columns):
+        raise NotEnoughData("it needs a messages table with opened_at or clicked_at")
+    rates = message_rates(logged, inputs.settings.outreach, inputs.settings.timezone)
+    return Result({"campaign_rates": rates}, charts=[rates_chart(rates)])
 
 
 STEPS: list[Fit | Step] = [
@@ -84,7 +70,7 @@ STEPS: list[Fit | Step] = [
         "plan_contacts",
         "Contact plan",
         reads=["learners", "learner_snapshots", "content", "messages", "log_freshness"],
-        optional_reads=[*SCORES, "recommendations", "send_times"],
+        optional_reads=[*SCORES, "recommendations", "send_times", "unlikely_to_help"],
         writes=[CONTACT_PLAN],
         run=_plan,
         settings=["outreach", "features.use_is_free"],
@@ -101,14 +87,11 @@ STEPS: list[Fit | Step] = [
     ),
     Step(
         "measure_campaign",
-        "Campaign results",
-        reads=["learners", "messages", "active_days", "renewal_decisions"],
-        writes=[
-            CAMPAIGN_RATES,
-            Table("campaign_lift", "One row per outcome, with its lift over the hold-out.", ["measure"]),
-        ],
-        run=_results,
+        "Opens and clicks",
+        reads=["messages"],
+        writes=[CAMPAIGN_RATES],
+        run=_rates,
         settings=["outreach"],
-        reads_home=True,
     ),
+    LIFT_STEP,
 ]
