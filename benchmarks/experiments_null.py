@@ -26,7 +26,7 @@ from learnloop_ml.experiments.timeline import day_numbers
 LOOKS, DRAWS, LEARNERS = 90, 200, 5_000
 TREATED_SHARES = (0.5, 0.9)
 SETTINGS = ExperimentsSettings()
-TABLES = ["learners", "active_days", "contract_terms", "contract_states", "renewal_decisions"]
+TABLES = ["learners", "active_days", "contract_terms", "contract_states", "renewal_decisions", "trial_summaries"]
 
 
 def entrants(tables: Tables, first_day: date) -> pl.DataFrame:
