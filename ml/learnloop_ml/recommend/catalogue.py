@@ -8,16 +8,24 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+LIMITS = {"course": pl.String, "position": pl.Float64, "min_age": pl.Float64, "max_age": pl.Float64}
+"""Columns that a catalogue may lack."""
+
 
 @dataclass(frozen=True)
 class Catalogue:
     items: pl.DataFrame
-    """In order of folder and then id, with `lesson 9` before `lesson 10`."""
+    """In order of folder, position and then id, with `lesson 9` before `lesson 10`."""
+    course_items: pl.DataFrame
+    """`content_id` and `course`. An item may be in several."""
 
     @classmethod
-    def read(cls, content_offers: pl.LazyFrame) -> Self:
+    def read(cls, content_offers: pl.LazyFrame, course_items: pl.LazyFrame | None = None) -> Self:
         padded = pl.col("content_id").str.replace_all(r"\d+", "0" * 12 + "${0}").str.replace_all(r"0*(\d{12})", "${1}")
-        return cls(content_offers.sort("folder", padded, "content_id").collect())
+        items = pl.concat([content_offers, pl.LazyFrame(schema=LIMITS)], how="diagonal_relaxed")
+        in_order = items.sort("folder", "position", padded, "content_id").collect()
+        pairs = items if course_items is None else course_items
+        return cls(in_order, pairs.select("content_id", "course").drop_nulls().collect())
 
     def days(self, column: str, otherwise: int) -> np.ndarray:
         return self.items[column].cast(pl.Int32).fill_null(otherwise).to_numpy()
@@ -28,6 +36,19 @@ class Catalogue:
     def offered(self, day: int) -> np.ndarray:
         """The only use of `retired_on`, which may lie in the future."""
         return self.published(day) & (self.days("retired_on", day + 1) > day) & self.items["may_be_offered"].to_numpy()
+
+    @cached_property
+    def courses(self) -> pl.DataFrame:
+        """Each course that has an item, with its `number`."""
+        return self.course_items.select(pl.col("course").unique().sort()).with_row_index("number")
+
+    @cached_property
+    def in_course(self) -> csr_array:
+        """Items by their courses."""
+        numbered = self.items.select("content_id").with_row_index("item")
+        pairs = self.course_items.join(numbered, on="content_id").join(self.courses, on="course")
+        places = pairs["item"].to_numpy(), pairs["number"].to_numpy()
+        return csr_array((np.ones(pairs.height, np.float32), places), shape=(self.items.height, self.courses.height))
 
     @cached_property
     def _ancestry(self) -> pl.DataFrame:

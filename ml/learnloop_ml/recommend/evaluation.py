@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from learnloop_ml.core.evidence import Evidence, weigh_evidence
 from learnloop_ml.recommend.candidates import LIST_LENGTH, Candidates
 from learnloop_ml.recommend.metrics import coverage, list_metrics
 from learnloop_ml.recommend.windows import Window
@@ -46,6 +47,12 @@ class Evaluator:
                 metrics[f"ndcg_{name}"] = scores["ndcg"][rows].mean()
         metrics["coverage"] = coverage(outcome[0], self._windows[0].offered)
         return {name: float(value) for name, value in metrics.items()}
+
+    def evidence(self, outcomes: dict[str, Outcome], winner: str, baseline: str) -> Evidence:
+        losses = {name: -self._scores(outcome)["ndcg"] for name, outcome in outcomes.items()}
+        days = np.concatenate([np.full(len(window.learners), window.start) for window in self._windows])
+        learners = np.concatenate([window.learners for window in self._windows])
+        return weigh_evidence(losses, winner, baseline, days, learners, to_metric=lambda loss: -loss)
 
     def lift(self, outcome: Outcome, baseline: Outcome) -> pl.DataFrame:
         """Each metric at each list length, as a multiple of the baseline's; empty where the baseline scored 0."""

@@ -27,6 +27,8 @@ class History:
         self.program_names = log.learners["program"].drop_nulls().unique().sort()
         self.offered = log.catalogue.offered(day)
         self.tenure = day - log.signed_up_on
+        self.ages, self.enrolled = log.ages_on(day), log.enrolled_on(day)
+        self.has_enrolments = bool((log.enrolments["starts_on"] < day).any())
         self.item_days = log.item_days.filter(pl.col("day") < day)
         learner, item, days = (column.to_numpy() for column in log.launches_between(day - 2 * window_days, day))
         self.activity = csr_array((decay(day - 1 - days, window_days / 3), (learner, item)), shape=self.shape)

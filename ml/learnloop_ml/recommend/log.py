@@ -13,6 +13,8 @@ from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.recommend.catalogue import Catalogue
 
+ENROLMENTS = {"learner_id": pl.String, "course": pl.String, "starts_on": pl.Date, "ends_on": pl.Date}
+
 
 def day_number(day: date) -> int:
     return (day - date(1970, 1, 1)).days
@@ -34,6 +36,8 @@ class Log:
 
     learners: pl.DataFrame
     catalogue: Catalogue
+    enrolments: pl.DataFrame
+    """`learner`, `starts_on`, `ends_on`, and the `number` of the course, which is empty if it has no items."""
     item_days: pl.DataFrame
     launch_days: pl.LazyFrame
     """Every day on which a learner launched an item. It is the largest table, so only the days needed are read."""
@@ -46,9 +50,17 @@ class Log:
 
     @classmethod
     def read(cls, tables: Tables, as_of: date) -> Self:
-        catalogue = Catalogue.read(tables["content_offers"])
+        catalogue = Catalogue.read(tables["content_offers"], tables.get("course_items"))
         learners = tables["learners"].select("learner_id", "program", pl.col("signed_up_on").cast(pl.Int32))
-        known = learners.sort("learner_id").collect()
+        births = tables.get("learner_births", pl.LazyFrame(schema={"learner_id": pl.String, "born_on": pl.Date}))
+        known = learners.join(births, on="learner_id", how="left").sort("learner_id").collect()
+        enrolments = (
+            tables.get("learner_courses", pl.LazyFrame(schema=ENROLMENTS))
+            .join(_numbers(known, "learner_id", "learner"), on="learner_id")
+            .join(catalogue.courses.lazy(), on="course", how="left")
+            .select("learner", "number", pl.col("starts_on", "ends_on").cast(pl.Int32))
+            .collect()
+        )
         firsts = (
             _numbered(tables["interactions"].filter(pl.col("first_launched_on") < as_of), known, catalogue)
             .select("learner", "item", moment="first_launched_at", day=pl.col("first_launched_on").cast(pl.Int32))
@@ -65,7 +77,8 @@ class Log:
             .sort("item", "day")
             .collect()
         )
-        return cls(known, catalogue, item_days, tables["launch_days"], *(column.to_numpy() for column in firsts))
+        columns = (column.to_numpy() for column in firsts)
+        return cls(known, catalogue, enrolments, item_days, tables["launch_days"], *columns)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -79,6 +92,20 @@ class Log:
     def program(self) -> np.ndarray:
         """Each learner's program as a number from 1, or 0 for none."""
         return self.learners["program"].rank("dense").fill_null(0).cast(pl.Int32).to_numpy()
+
+    def ages_on(self, day: int) -> np.ndarray:
+        """Each learner's age in whole years, or NaN."""
+        today, born = pl.lit(day, pl.Date), pl.col("born_on")
+        is_before_birthday = today.dt.strftime("%m%d") < born.dt.strftime("%m%d")
+        years = today.dt.year() - born.dt.year() - is_before_birthday.cast(pl.Int32)
+        return self.learners.select(years.cast(pl.Float64)).to_series().to_numpy()
+
+    def enrolled_on(self, day: int) -> csr_array:
+        """Learners by the courses that they are in on this morning."""
+        is_current = (pl.col("starts_on") < day) & (pl.col("ends_on").fill_null(day + 1) > day)
+        current = self.enrolments.filter(is_current).select("learner", "number").drop_nulls().unique()
+        places = current["learner"].to_numpy(), current["number"].to_numpy()
+        return csr_array((np.ones(current.height), places), shape=(self.shape[0], self.catalogue.courses.height))
 
     def launches_between(self, start: int, end: int) -> pl.DataFrame:
         """The learner, item and day of first launches and repeats alike."""

@@ -1,5 +1,7 @@
 """Parts of a product of two sparse matrices, found row by row so that the whole product never exists."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
@@ -12,6 +14,14 @@ WHOLE_ROW = 2**30
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
+class Allowed(NamedTuple):
+    """The columns that each row may have. Rows that are alike share an audience, which keeps this small."""
+
+    audience: np.ndarray
+    """Each row's row in `columns`."""
+    columns: np.ndarray
+
+
 def _parts(matrix: csr_array) -> Parts:
     """One set of types, so that each kernel is compiled once."""
     return (
@@ -22,17 +32,23 @@ def _parts(matrix: csr_array) -> Parts:
 
 
 def best_of_product(
-    left: csr_array, right: csr_array, count: int, banned: csr_array | None = None, depth: int = WHOLE_ROW
+    left: csr_array,
+    right: csr_array,
+    count: int,
+    banned: csr_array | None = None,
+    depth: int = WHOLE_ROW,
+    allowed: Allowed | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The columns and values of the `count` largest positive entries in each row of `left @ right`, best first.
 
-    A row of `right` is read only to `depth` entries, plus one for each banned column.
+    A row of `right` is read only to `depth` allowed entries, plus one for each banned column.
     """
     banned = csr_array((left.shape[0], 1)) if banned is None else banned
+    allowed = allowed or Allowed(np.zeros(left.shape[0], np.int32), np.ones((1, right.shape[1]), bool))
     columns = np.full((left.shape[0], count), NO_ITEM, np.int32)
     values = np.zeros(columns.shape, np.float32)
     work = np.zeros(right.shape[1], np.float32), np.zeros(right.shape[1], bool), np.zeros(right.shape[1] + 1, np.int32)
-    _best(_parts(left), _parts(right), _parts(banned), depth, *work, columns, values)
+    _best(_parts(left), _parts(right), _parts(banned), *allowed, depth, *work, columns, values)
     return columns, values
 
 
@@ -91,6 +107,8 @@ def _best(
     left: Parts,
     right: Parts,
     banned: Parts,
+    audience: np.ndarray,
+    is_allowed: np.ndarray,
     depth: int,
     sums: np.ndarray,
     is_touched: np.ndarray,
@@ -101,14 +119,20 @@ def _best(
     starts, targets, weights = right
     for row in range(len(columns)):
         found, reach = 0, depth + banned[0][row + 1] - banned[0][row]
+        may_have = is_allowed[audience[row]]
         for entry in range(left[0][row], left[0][row + 1]):
-            start, end, factor = starts[left[1][entry]], starts[left[1][entry] + 1], left[2][entry]
-            for link in range(np.uint64(start), np.uint64(end if end - start < reach else start + reach)):
+            source, factor, taken = left[1][entry], left[2][entry], 0
+            for link in range(np.uint64(starts[source]), np.uint64(starts[source + 1])):
                 column = np.uint32(targets[link])
+                if not may_have[column]:
+                    continue
                 sums[column] += factor * weights[link]
                 if not is_touched[column]:
                     is_touched[column], touched[found] = True, column
                     found += 1
+                taken += 1
+                if taken == reach:
+                    break
         for entry in range(banned[0][row], banned[0][row + 1]):
             sums[banned[1][entry]] = 0
         for number in range(found):

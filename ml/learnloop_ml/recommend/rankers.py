@@ -57,8 +57,8 @@ class Single:
     leader: str
 
     def scores(self, candidates: Candidates) -> np.ndarray:
-        """The leader's list comes first, and nothing after it may score higher."""
-        return np.minimum.accumulate(candidates.features[self.leader].clip(0), axis=1)
+        """The leader's list comes first, so an item scores no lower than any after it."""
+        return np.maximum.accumulate(candidates.features[self.leader].clip(0)[:, ::-1], axis=1)[:, ::-1]
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ REASONS = [
         for scorer in ("popular_by_learners", "popular_by_launches", "popular_rising")
     ),
 ]
+NEXT_LESSON = [reason.scorer for reason in REASONS].index("next_in_folder")
 NO_REASON = "Something new to try"
 
 
@@ -53,7 +54,7 @@ class Reasons:
         self._ages = self._history.weighted(self._history.age + 1)
 
     def find(
-        self, learners: np.ndarray, items: np.ndarray, relative: Callable[[str], np.ndarray]
+        self, learners: np.ndarray, items: np.ndarray, relative: Callable[[str], np.ndarray], has_next: np.ndarray
     ) -> dict[str, np.ndarray]:
         """For each item, the number of its reason, of what that names, and how long ago a named item was launched."""
         best = np.full(items.shape, WEAKEST_EVIDENCE)
@@ -65,6 +66,9 @@ class Reasons:
             evidence = reason.weight * relative(reason.scorer) * (subject != NO_ITEM)
             wins = evidence > best
             best[wins], found["reason"][wins], found["subject"][wins] = evidence[wins], number, subject[wins]
+        # The next lesson is first whatever the scorers say, so that is its reason.
+        found["reason"][has_next, 0] = NEXT_LESSON
+        found["subject"][has_next, 0] = self._history.item[self._history.starts[learners[has_next] + 1] - 1]
         names_item = np.isin(found["reason"], [n for n, reason in enumerate(REASONS) if reason.names == "item"])
         ages = values_at(self._ages[learners], np.where(names_item, found["subject"], NO_ITEM))
         found["period"][names_item] = np.digitize(ages[names_item], [7, 30], right=True)

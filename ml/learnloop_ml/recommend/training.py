@@ -25,7 +25,11 @@ FEWEST_TO_TRAIN = 300
 
 
 def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> FitResult:
-    """Reads `learners`, `interactions`, `launch_days`, `content_offers` and `content_days`."""
+    """Choose how to rank, and return the result with a `Recommender` as its model.
+
+    Reads `learners`, `interactions`, `launch_days`, `content_offers` and `content_days`, and where they are given
+    `learner_births`, `learner_courses` and `course_items`.
+    """
     settings = settings or RecommendSettings()
     log, today = Log.read(tables, as_of), day_number(as_of)
     length = settings.window_days or window_length(log, today)
@@ -71,6 +75,7 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
         ],
         winner=winner,
         baseline=baseline,
+        evidence=evaluator.evidence(outcomes, winner, baseline),
         validation=Validation(recommender(rankers[winner]), retried),
         parameters=parameters | {"training_learners": learners_in(training), "held_out_learners": evaluator.learners},
         tables={"lift": evaluator.lift(outcomes[winner], outcomes[baseline]), "ablation": ablation},

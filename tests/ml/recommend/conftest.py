@@ -15,6 +15,10 @@ CONTENT = {
     "kind": pl.String,
     "published_on": pl.Date,
     "retired_on": pl.Date,
+    "course": pl.String,
+    "position": pl.Float64,
+    "min_age": pl.Float64,
+    "max_age": pl.Float64,
 }
 
 
