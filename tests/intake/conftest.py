@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from learnloop.cli.main import main
 from learnloop.home import Home
 from learnloop.intake.load import load_raw_tables
 from learnloop.settings.loading import load_settings
@@ -32,6 +33,11 @@ class Site:
             assert file["read"] == file["loaded"] + file["duplicate"] + file["filtered"] + file["rejected"]
         assert len(self.rejected) == self.output("intake_files")["rejected"].sum()
         return self
+
+    def draft(self, files):
+        """Load with the settings that `learnloop init` writes."""
+        assert main(["init", str(self.write(files).data), "--home", str(self.home.root)]) == 0
+        return self.load(toml=self.home.default_config.read_text())
 
     def raw(self, table):
         return pl.read_parquet(self.home.raw / f"{table}.parquet")

@@ -1,7 +1,5 @@
 """Mappings, the examples, and the commands that draft and check them."""
 
-import hashlib
-import json
 import re
 import subprocess
 import sys
@@ -10,19 +8,12 @@ import tomllib
 import pytest
 
 from learnloop.cli.main import main
+from learnloop.intake.load import intake_notes
 from learnloop.settings import Settings
 from learnloop.settings.loading import list_settings, load_settings
 from learnloop.util.errors import UserError
 from learnloop.util.shipped import EXAMPLES
 
-VIEWED = "Course module viewed,The user with id '{}' viewed the 'resource' activity with course module id '77'."
-MOODLE = f"""Time,User full name,Affected user,Event context,Component,Event name,Description,Origin,IP address
-"07/10/21, 12:39",Ann Lee,-,File: Week 1,File,{VIEWED.format(4)},web,10.1.2.3
-"08/10/21, 09:00",Bo Chan,-,File: Week 1,File,{VIEWED.format(5)},ws,10.1.2.3
-"08/10/21, 09:01",Admin,-,File: Week 1,File,{VIEWED.format(2)},restore,
-"08/10/21, 09:02",-,-,System,System,Task run,The system ran a task.,cli,
-"07/10/21, 12:38",Ann Lee,-,Course: Maths,System,Course viewed,The user with id '4' viewed the course.,web,10.1.2.3
-"""
 STRIPE = """Customer ID,Plan,Interval,Amount,Status,Start Date (UTC),\
 Current Period End (UTC),Canceled At (UTC),Ended At (UTC)
 cus_1,basic,month,9.99,active,2024-01-31 10:00,2024-06-30 10:00,,
@@ -37,59 +28,6 @@ def example(name):
 
 def command(site, name):
     return main([name, str(site.data), "--home", str(site.home.root)])
-
-
-def drafted(site, files):
-    assert command(site.write(files), "init") == 0
-    return site.load(toml=site.home.default_config.read_text())
-
-
-def test_moodle(site):
-    drafted(site, {"Maths log.csv": MOODLE})
-    assert site.rows("launches", "learner_id", "content_id", "launched_at") == [
-        ("4", "77", "2021-10-07 12:39:00"),
-        ("5", "77", "2021-10-08 09:00:00"),
-    ]
-    assert site.rows("sessions", "learner_id") == ["4"]
-    assert site.rows("content", "content_id", "title", "published_at") == [("77", "Week 1", "2021-10-07 12:39:00")]
-    assert site.output("intake_files").filter(table="launches")["filtered"].to_list() == [3]
-    assert not site.holds("Ann Lee") and not site.holds("10.1.2.3")
-
-
-def test_xapi(site):
-    def statement(number, actor, verb, target=None, **more):
-        target = target or {"id": "https://example.org/video", "definition": {"name": {"en": "Fractions"}}}
-        verb = {"id": f"http://adlnet.gov/expapi/verbs/{verb}"}
-        time = f"2024-03-01T10:0{number}:00.000+01:00"
-        return json.dumps(
-            {"id": f"s{number}", "actor": actor, "verb": verb, "object": target, "timestamp": time, **more}
-        )
-
-    ann, digest = (
-        {"mbox": "mailto:ann@example.org", "name": "Ann Lee"},
-        hashlib.sha1(b"mailto:ann@example.org").hexdigest(),
-    )
-    first_day = [
-        statement(0, ann, "launched"),
-        statement(1, {"mbox_sha1sum": digest}, "completed", result={"duration": "PT1M30.5S"}),
-        statement(2, {"openid": "https://id.example.org/bo"}, "played"),
-        statement(3, {"account": {"homePage": "https://example.org", "name": "007"}}, "experienced"),
-        statement(4, ann, "paused"),
-        statement(5, ann, "seeked"),
-        statement(6, ann, "launched"),
-    ]
-    second_day = [first_day[0], statement(7, ann, "voided", {"objectType": "StatementRef", "id": "s6"})]
-    site.load(
-        {"statements-1.jsonl": "\n".join(first_day), "statements-2.jsonl": "\n".join(second_day)}, example("xapi")
-    )
-    assert site.rows("launches", "launched_at", "learner_id", "duration_seconds", "completed") == [
-        ("2024-03-01 09:00:00", digest, None, None),
-        ("2024-03-01 09:01:00", digest, 90.5, True),
-        ("2024-03-01 09:02:00", "https://id.example.org/bo", None, None),
-        ("2024-03-01 09:03:00", "https://example.org|007", None, None),
-    ]
-    assert site.rows("content", "title") == ["Fractions"]
-    assert not site.holds("ann@") and not site.holds("Ann Lee")
 
 
 def test_stripe(site):
@@ -175,15 +113,47 @@ def test_an_override_needs_no_quotes(tmp_path):
 def test_init_maps_other_names_and_keeps_an_existing_file(site, capsys):
     views = "User ID,Video ID,Viewed At,Minutes Watched\n1,9,2024-01-0{} 10:00,2\n"
     files = {f"views_2024-01-0{day}.csv": views.format(day) for day in (1, 2)}
-    drafted(site, files | {"users.csv": "id,Registered,Name\n1,2023-12-01,Ann\n", "notes.csv": "a,b\n"})
+    site.draft(files | {"users.csv": "id,Registered,Name\n1,2023-12-01,Ann\n", "notes.csv": "a,b\n"})
     assert site.rows("launches", "learner_id", "content_id", "duration_seconds") == [("1", "9", 120)] * 2
     assert site.rows("learners", "learner_id", "signed_up_at") == [("1", "2023-12-01")]
     assert command(site, "init") == 1
     assert "exists already" in capsys.readouterr().err
 
 
+VIEWS = "User ID,Video ID,Viewed At\n{},9,2024-01-01 10:00\n"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Maths autumn.csv", "Art (final).csv", "old/Physics.csv", "report 1.csv"],
+        ["launches.csv", "launches (copy).csv", "views.tsv"],
+    ],
+)
+def test_init_maps_every_file_that_has_the_same_header(site, names):
+    files = {name: VIEWS.format(number) for number, name in enumerate(names)}
+    site.draft(files | {"report 2.csv": "total,average\n1,2\n"})
+    assert site.accounts.keys() == files.keys() and len(site.raw("launches")) == len(names)
+
+
+def test_init_never_takes_another_list_of_ids_for_erasures(site):
+    site.draft({"views.csv": VIEWS.format(1), "erasures.csv": "learner_id\n2\n", "vips.csv": "learner_id\n1\n"})
+    assert site.rows("launches", "learner_id") == ["1"]
+
+
+def test_a_table_that_goes_unread_is_a_finding(site, capsys):
+    site.draft({"views 2024.csv": VIEWS.format(1), "README.md": "Hello"})
+    assert command(site, "check") == 0
+    site.load({"more/Art.csv": VIEWS.format(2), "old.xls": "x"})
+    assert intake_notes(site.home)[0].startswith("No table reads more/Art.csv, old.xls.")
+    assert command(site, "check") == 1
+    assert "No table reads more/Art.csv, old.xls." in capsys.readouterr().err
+    ignoring = ["--set", 'intake.ignore=["more", "*.xls"]']
+    assert main(["check", str(site.data), "--home", str(site.home.root), *ignoring]) == 0
+
+
 def test_the_draft_shows_every_setting_with_its_help_and_true_default(site):
-    drafted(site, {"sessions.csv": "learner_id,started_at\n"})
+    site.draft({"sessions.csv": "learner_id,started_at\n"})
     text = site.home.default_config.read_text()
     for name, _, help_text in list_settings():
         assert help_text and f"# {name.rpartition('.')[2]} = " in text

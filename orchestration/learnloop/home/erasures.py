@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from learnloop.home import Home
 from learnloop.util.database import literal
 from learnloop.util.files import write_text
+from learnloop.util.ids import canonical_id
 
 
 class Erasures(BaseModel):
@@ -26,8 +27,13 @@ class Erasures(BaseModel):
         return hashlib.sha256("".join(sorted(self.hashes)).encode()).hexdigest()[:16]
 
     def among(self, ids: Iterable[str]) -> set[str]:
-        """Those of `ids` that are erased."""
-        return {learner for learner in ids if self.hash(learner) in self.hashes} if self else set()
+        """Those of `ids` that are erased, in their canonical spelling or in the one that they have."""
+        if not self:
+            return set()
+        return {learner for learner in ids if {*map(self.hash, {learner, canonical_id(learner)})} & self.hashes}
+
+    def adding(self, hashes: Iterable[str]) -> "Erasures":
+        return Erasures(salt=self.salt, hashes=self.hashes | set(hashes))
 
     def hash(self, learner: str) -> str:
         # A program that took the ids for numbers may have written 7 as 7.0 in one file and not in another.

@@ -12,7 +12,9 @@ from learnloop.home import Home
 from learnloop.home.erasures import Erasures, read_erasures
 from learnloop.intake.audit.accounts import account_notes, write_accounts
 from learnloop.intake.audit.refusals import refuse_changed_ids, refuse_without_logs
+from learnloop.intake.audit.unread import describe_unread, unread_files
 from learnloop.intake.code import intake_code_version
+from learnloop.intake.exports import exports_in_use
 from learnloop.intake.merging.tables import Builder, Loaded
 from learnloop.intake.sources.opening import open_data
 from learnloop.remote.address import Location
@@ -29,11 +31,13 @@ class TableCache(BaseModel):
 
 
 def loading_order(settings: Settings) -> list[InputTable]:
-    """Erasures come first, since every other table depends on them."""
+    """Erasures come first, since every other table depends on them. Then come the tables that say who is staff."""
     for name, own in settings.intake.own.items():
         if reserved := sorted({name, *own.types} & reserved_words()):
             raise UserError(f"intake.own.{name} has the name {reserved[0]}, which SQL reserves, so choose another.")
-    return sorted(settings.intake.tables().values(), key=lambda table: table.name != "erasures")
+    tables = settings.intake.tables()
+    first = [tables.pop("erasures"), *(export.table for export in exports_in_use(settings)), tables.pop("learners")]
+    return [*first, *tables.values()]
 
 
 def load_raw_tables(
@@ -49,27 +53,20 @@ def load_raw_tables(
     folder = home.root / "intake"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"), home.scratch() as drafts, open_data(data, home, settings) as sources:
-        builder, last = Builder(sources, settings, folder, drafts), _read_cache(home).tables
-        erasures, tables = read_erasures(home), {}
+        builder = Builder(sources, settings, folder, drafts, home.raw)
         try:
-            for table in loading_order(settings):
-                before = last.get(table.name, Loaded())
-                if not (home.raw / f"{table.name}.parquet").exists():
-                    before = before.model_copy(update={"key": ""})
-                tables[table.name] = builder.build(table, erasures, before)
-                if table.name == "erasures":
-                    # Saved at once, so that an erasure holds even if the rest fails and its file then goes.
-                    erasures = with_requests(erasures, _newest(drafts, home.raw, table.name))
-                    erasures.save(home)
-                builder.refuse_rejections(table, tables[table.name])
+            erasures = _build_all(builder, home, _read_cache(home).tables)
+            tables = builder.built
             refuse_without_logs(builder.data, tables)
-            paths = {name: _newest(drafts, home.raw, name) for name in tables}
+            paths = {name: builder.path(name) for name in tables}
             audit(paths, tables)
             if any(drafts.glob("*.parquet")):
                 refuse_changed_ids(paths, tables, drafts)
                 _publish(home, drafts, tables)
             _drop_undeclared(home, tables)
             write_accounts(home, folder, tables)
+            unread = unread_files(sources.main, tables, settings)
+            write_text(folder / "unread.txt", describe_unread(unread) if unread else "")
         finally:
             parts = [part for loaded in _read_cache(home).tables.values() for part in loaded.files]
             needed = {name for part in parts for name in (part.rows, part.rejects)}
@@ -77,17 +74,44 @@ def load_raw_tables(
                 if path.name not in needed:
                     path.unlink()
     common = [intake_code_version(), settings.values(["timezone", "intake"]), erasures.digest]
-    return {name: digest(common, [part.digest for part in loaded.files]) for name, loaded in tables.items()}
+    return {
+        name: digest(common, [part.digest for part in loaded.files], sorted(loaded.staff))
+        for name, loaded in tables.items()
+    }
+
+
+def _build_all(builder: Builder, home: Home, last: Mapping[str, Loaded]) -> Erasures:
+    """Build every table, and return the erasures that they all obey."""
+    erasures = read_erasures(home)
+    for table in loading_order(builder.settings):
+        before = last.get(table.name, Loaded())
+        if not builder.path(table.name).exists():
+            before = before.model_copy(update={"key": ""})
+        loaded = builder.build(table, erasures, before)
+        known, erasures = erasures, with_requests(erasures, table, builder)
+        if table.name == "erasures":
+            # Saved at once, so that an erasure holds even if the rest fails and its file then goes.
+            erasures.save(home)
+        elif erasures != known:
+            # Someone who was erased under another spelling may be in the tables built so far.
+            erasures.save(home)
+            return _build_all(builder, home, {**last, **builder.built})
+        builder.refuse_rejections(table, loaded)
+    return erasures
 
 
 def intake_notes(home: Home) -> list[str]:
     """What a user should hear about the last load."""
-    return account_notes(_read_cache(home).tables)
+    path = home.root / "intake" / "unread.txt"
+    unread = path.read_text("utf-8").splitlines() if path.exists() else []
+    return unread + account_notes(_read_cache(home).tables)
 
 
-def with_requests(erasures: Erasures, table: Path) -> Erasures:
-    requests = pq.ParquetFile(table).read()["learner_id"].to_pylist()
-    return Erasures(salt=erasures.salt, hashes=erasures.hashes | set(requests))
+def with_requests(erasures: Erasures, table: InputTable, builder: Builder) -> Erasures:
+    """Add what a table that has just been built reveals: requests, or another spelling of someone who is erased."""
+    if table.name == "erasures":
+        return erasures.adding(pq.ParquetFile(builder.path(table.name)).read()["learner_id"].to_pylist())
+    return erasures.adding(found for part in builder.built[table.name].parts for found in part.also_erased)
 
 
 def _drop_undeclared(home: Home, tables: dict[str, Loaded]) -> None:
@@ -97,10 +121,6 @@ def _drop_undeclared(home: Home, tables: dict[str, Loaded]) -> None:
             path.unlink()
     if _read_cache(home).tables.keys() != tables.keys():
         write_text(home.root / "intake" / "manifest.json", TableCache(tables=tables).model_dump_json())
-
-
-def _newest(drafts: Path, raw: Path, table: str) -> Path:
-    return draft if (draft := drafts / f"{table}.parquet").exists() else raw / draft.name
 
 
 def _read_cache(home: Home) -> TableCache:

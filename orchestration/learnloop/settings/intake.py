@@ -58,7 +58,7 @@ class Reading(Section):
     decimal_mark: Literal[".", ","] | None = None
     """The decimal mark in numbers such as 1,234: "." or ",". By default the other numbers settle it."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    """The encoding of text files. By default UTF-8, UTF-16 or Windows-1252, whichever fits."""
+    """The encoding of text files. By default it is detected, and `learnloop check` shows the choice."""
     separator: str | None = Field(None, pattern=r"^[\t -!#-~]$")
     """The character between fields. By default a comma, semicolon, tab or bar, whichever fits."""
 
@@ -155,6 +155,8 @@ class IntakeSettings(Reading):
     """A run stops when a table's rejected rows are above both this share and max_rejected_rows."""
     max_rejected_rows: int = Field(10, ge=0)
     """A run stops when a table's rejected rows are above both this number and max_rejected_share."""
+    ignore: list[str] = []
+    """Patterns of files in DATA that no table needs. `learnloop check` fails on any other table that goes unread."""
     own: dict[Name, OwnTable] = {}
     """A team's own input tables, each under [intake.own.NAME]. The manual's page on extending has their settings."""
     learners: TableMapping = TableMapping()
@@ -169,6 +171,8 @@ class IntakeSettings(Reading):
     messages: TableMapping = TableMapping()
     assignments: TableMapping = TableMapping()
     erasures: TableMapping = TableMapping()
+    moodle: TableMapping = TableMapping()
+    xapi: TableMapping = TableMapping()
 
     @field_validator("own")
     @classmethod

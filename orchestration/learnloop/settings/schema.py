@@ -40,6 +40,10 @@ class InputTable:
     """Columns that are unknown until the time in another column has passed."""
     is_own: bool = False
     """A team declared it, so learnloop knows nothing of what its columns mean."""
+    is_export: bool = False
+    """It holds another system's events, from which input tables are worked out."""
+    repeats_by: tuple[str, ...] = ()
+    """Columns for each of whose values an id has a row of its own."""
     keeps_bad_rows: bool = False
     """Rows that would be rejected stay in its parts, marked `is_unreadable`."""
 
@@ -146,6 +150,7 @@ TABLES = {
             },
             "published_at",
             key=("content_id",),
+            repeats_by=("course",),
         ),
         InputTable(
             "enrolments",

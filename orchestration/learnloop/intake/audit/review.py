@@ -52,9 +52,9 @@ def audit_input(
     """Compare each table in `paths` with the last good run's, and with its own rhythm. `as_of` is the day asked for."""
     with home.scratch() as scratch, closing(connect(scratch)) as db:
         audit = _Audit(home, RowCounter(db, settings.timezone), settings, as_of)
-        findings = Findings()
+        findings, staff = Findings(), loaded.get("learners", Loaded()).staff
         for name, table in settings.intake.tables().items():
-            if audit.covers(name) and (loss := audit.loss(table, paths[name])):
+            if audit.covers(name) and (loss := audit.loss(table, paths[name], staff)):
                 findings.changes.append(loss + _changed_files(home, name, loaded.get(name, Loaded())))
         stalls = audit.new_stalls(paths)
         earlier = audit.earlier_stalls() if stalls else {}
@@ -79,7 +79,7 @@ class _Audit:
         # An erasure outlasts its file.
         return name != "erasures" and name not in self.limits.unaudited_tables
 
-    def loss(self, table: InputTable, path: Path) -> str | None:
+    def loss(self, table: InputTable, path: Path, staff: frozenset[str]) -> str | None:
         earlier = self.home.baseline / f"{table.name}.parquet"
         if not earlier.exists() or earlier.samefile(path):
             return None
@@ -90,9 +90,9 @@ class _Audit:
         share = self.limits.max_lost_share
         if not find_loss(self.counter.rows(table, earlier), self.counter.rows(table, path), end, share):
             return None
-        # Only now is it worth the time to leave out erased learners, and repeats that a corrected export has dropped.
-        erased = read_erasures(self.home).among(self.counter.learners(table, earlier))
-        before, after = (self.counter.distinct_rows(table, each, erased) for each in (earlier, path))
+        # Only now is it worth the time to leave out staff, erased learners, and repeats that an export has dropped.
+        gone = staff | read_erasures(self.home).among(self.counter.learners(table, earlier))
+        before, after = (self.counter.distinct_rows(table, each, gone) for each in (earlier, path))
         loss = find_loss(before, after, end, share)
         return loss.describe(table.name) if loss else None
 

@@ -24,7 +24,7 @@ def reading(name: str) -> Iterator[None]:
         yield
     except (OSError, pa.ArrowException, zipfile.BadZipFile, CalamineError) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        raise UserError(f"{name} cannot be read: {cause.rstrip('.')}.") from None
+        raise UserError(f"{name} cannot be read: {cause.rstrip('.')}.", f"{name} cannot be read.") from None
 
 
 def open_file(

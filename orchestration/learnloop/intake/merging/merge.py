@@ -13,18 +13,28 @@ from learnloop.intake.billing.snapshots import coupon_notes, with_history
 from learnloop.intake.formats.source import FLAW, LINE
 from learnloop.intake.headers import plain
 from learnloop.intake.merging.parts import REST, Account, Part
+from learnloop.intake.merging.staff import offer_staff
 from learnloop.settings.schema import MEASURE_PREFIX, SQL_TYPES, InputTable
 from learnloop.util.database import identifier, literal, parquet
 
 
 def merge(
-    db: duckdb.DuckDBPyConnection, table: InputTable, parts: Sequence[Part], folder: Path, target: Path
+    db: duckdb.DuckDBPyConnection,
+    table: InputTable,
+    parts: Sequence[Part],
+    folder: Path,
+    target: Path,
+    staff: frozenset[str] = frozenset(),
 ) -> list[Account]:
-    """Write the raw table to `target`, and return each file's account. Parts come oldest first."""
+    """Write the raw table to `target`, and return each file's account.
+
+    Parts come oldest first. The rows of `staff` are left out, and count as filtered.
+    """
     accounts = [part.account.model_copy() for part in parts]
     filled = [(part, account) for part, account in zip(parts, accounts, strict=True) if part.rows]
     paths = [folder / str(part.rows) for part, _ in filled]
-    if table.is_activity and len(parts) == 1:
+    target.unlink(missing_ok=True)
+    if table.is_activity and len(parts) == 1 and not staff:
         try:
             os.link(paths[0], target)
         except OSError:  # Not every file system has links.
@@ -34,10 +44,18 @@ def merge(
     further = sorted({name for part in parts for name in part.origins} - table.columns.keys())
     names = [*table.columns, "has_time", *further] if table.is_activity else [*table.columns, *further]
     rest = [REST] if any(part.compared for part in parts) else []
-    db.execute(f"create or replace view offered as select *, file_index::integer as __file from {parquet(*paths)}")
+    offer_staff(db, staff)
+    of_staff = " or ".join(f"{column} in (from staff)" for column in table.learner_columns) if staff else ""
+    rows = f"(select *, file_index::integer as __file from {parquet(*paths)})"
+    db.execute(f"create or replace view offered as from {rows} where not ({of_staff or 'false'})")
+    for number, count in db.sql(
+        f"select __file, count(*) from {rows} where {of_staff or 'false'} group by 1"
+    ).fetchall():
+        account = filled[number][1]
+        account.loaded, account.filtered = account.loaded - count, account.filtered + count
     if table.is_activity:
         # A column that an export gains or loses does not make its old rows new.
-        shared = [name for name in names if all(_has(part, name) for part, _ in filled)]
+        shared = [name for name in table.key or names if all(_has(part, name) for part, _ in filled)]
         kept, counts = _activity(db, [*shared, *rest])
     else:
         # An id that only some files have cannot tell their rows apart.
@@ -113,7 +131,7 @@ def _records(
         kept = f"""
             select * {refusal if table.name == "learners" else ""} from ({newest})
             window same as (partition by {key})
-            qualify row_number() over (partition by {key} order by {order}) = 1"""
+            qualify row_number() over (partition by {", ".join([key, *table.repeats_by])} order by {order}) = 1"""
     else:
         kept = f"from ({newest}) qualify row_number() over (partition by {', '.join(names + rest)} order by {LINE}) = 1"
     db.execute(f"create or replace table kept as {kept}")

@@ -48,6 +48,10 @@ class Part(BaseModel):
     """The plain names of the columns in the hash."""
     conventions: dict[str, str] = {}
     erased: str = Erasures().digest
+    has_respelled_ids: bool = False
+    """The rows no longer show how the file spelt some ids, which a later erasure may go by."""
+    also_erased: list[str] = []
+    """The hashes of the canonical ids of those who are erased under the file's spelling."""
     examples: dict[str, str] = Field({}, exclude=True)
     """A value for each reason. It is shown on the terminal and never stored."""
 

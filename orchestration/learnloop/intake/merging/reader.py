@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learnloop.home.erasures import Erasures
+from learnloop.intake.exports import EXPORTS
 from learnloop.intake.formats.opening import open_file, reading
 from learnloop.intake.formats.source import BATCH_ROWS, FLAW, LINE, Source, typed_source
+from learnloop.intake.formats.text_files import GUESSED
 from learnloop.intake.headers import plain, snake
 from learnloop.intake.merging.merge import join_input
 from learnloop.intake.merging.parts import Account, Part, write
@@ -43,6 +45,9 @@ class Reader:
     ) -> None:
         self.db, self.table, self.settings, self.erasures, self.folder = db, table, settings, erasures, folder
         self.mapping = settings.intake.mapping(table.name)
+        self.export = EXPORTS[table.name] if table.is_export else None
+        if self.export:
+            self.mapping = self.export.mapping(self.mapping)
         self.parser = Parser(
             db, table.name, self.mapping, self.mapping.timezone or settings.timezone, settings.timezone
         )
@@ -51,9 +56,14 @@ class Reader:
         self._unreadable: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
+        self._spellings: set[tuple[str, str]] = set()
         # Rows that are left out pass through these, so that good rows are written in one pass at no extra cost.
         register(db, "set_aside", self._set_aside, ["bigint", *["varchar"] * 4], "boolean")
         register(db, "unreadable", self._count_unreadable, ["varchar"], "double")
+        register(db, "note_spelling", self._note_spelling, ["varchar", "varchar"], "varchar")
+        db.execute("""
+            create macro known_as(id, written) as
+                case when id <> written then note_spelling(id, written) else id end""")
 
     def load_input(self, name: str, files: Sequence[File]) -> list[Part]:
         """Make the files a table for the mapping's SQL. Where they overlap, a row counts once."""
@@ -81,16 +91,28 @@ class Reader:
             source = open_file(file, self.table.name, self.mapping, expected, self.db) if file else None
             if source and not source.headers:
                 return Part(account=Account(file=name, read_as="an empty file", notes=["The file is empty."]))
+            revealed: dict[str, str] = {}
+            if source and self.export:
+                source = self.export.standardised(source)
+                revealed = self.export.conventions(source)
             self.parser.start(source.separator if source else None)
             while True:
                 rows = source or self._query()
                 columns = choose_columns(rows, self.table, self.mapping, self.settings.intake.learner_attributes)
                 part = self._write(rows, columns, compared)
                 in_sql = [column.name for column in columns if column.position is None and column.kind != "text"]
-                if not self.parser.assume_better(name, " or ".join(in_sql) or "that the SQL reads", siblings):
+                if not self.parser.assume_better(
+                    name, " or ".join(in_sql) or "that the SQL reads", {**siblings, **revealed}
+                ):
                     break
                 (self.folder / str(part.rows)).unlink()
-        part.conventions, part.examples = self.parser.conventions(), dict(self._examples)
+        part.conventions, part.examples = revealed | self.parser.conventions(), dict(self._examples)
+        part.has_respelled_ids = bool(self._spellings)
+        erased = self.erasures.among(written for _, written in self._spellings)
+        part.also_erased = sorted(self.erasures.hash(known) for known, written in self._spellings if written in erased)
+        encoding = part.account.read_as.partition(" ")[0]
+        if GUESSED in part.account.read_as and encoding != "cp1252":
+            part.account.notes.append(f"It was read as {encoding}; set intake.encoding if its text looks wrong.")
         part.account.notes += [
             f"{count:,} of the values of {column} could not be read as numbers, and count as empty."
             for column, count in sorted(self._unreadable.items())
@@ -123,6 +145,7 @@ class Reader:
             self.parser, self.table, self.settings, self.erasures, columns, list(hashed.values()), absent
         )
         self._aside, self._counts, self._unreadable, self._examples = [], Counter(), Counter(), {}
+        self._spellings = set()
         with self._streaming(source, names):
             rows, loaded = write(self.db, query, self.folder)
         account = Account(file=source.name, read_as=source.read_as, loaded=loaded, **self._counts)
@@ -162,6 +185,11 @@ class Reader:
             for text in pc.unique(rejected["reason"]).to_pylist():
                 self._examples.setdefault(text, (example[pc.index(reason, text).as_py()].as_py() or "")[:60])
         return pa.repeat(False, len(rows))
+
+    def _note_spelling(self, known: pa.Array, written: pa.Array) -> pa.Array:
+        with self._lock:
+            self._spellings.update(zip(known.to_pylist(), written.to_pylist(), strict=True))
+        return known
 
     def _count_unreadable(self, column: pa.Array) -> pa.Array:
         with self._lock:

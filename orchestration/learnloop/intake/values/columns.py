@@ -81,7 +81,8 @@ def choose_columns(source: Source, table: InputTable, mapping: TableMapping, att
         headers = [header for header in source.headers if header]
         # The first row may be data and not a header, so only a name that is close is repeated.
         nearest = "".join(f" (the nearest is {header})" for header in get_close_matches(name, headers, 1, 0.6))
-        return UserError(f"{source.name}, read as {source.read_as}, has no column {name}{nearest}, {remedy}.")
+        problem = f"{source.name}, read as {source.read_as}, has no column {name}"
+        return UserError(f"{problem}{nearest}, {remedy}.", f"{problem}, {remedy}.")
 
     def mapped(name: str, kind: Kind, origin: str) -> Column:
         # Without this test, the constant 'plan' would be taken for the header Plan.

@@ -1,5 +1,6 @@
 """SQL that turns a column of any type into a value of its kind, and the passes that settle a file's conventions."""
 
+import html
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -8,7 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from learnloop.intake.values.value_parser import BAD_TIME, ValueParser, Vote
-from learnloop.settings.intake import Reading
+from learnloop.settings.intake import TableMapping
 from learnloop.settings.schema import Kind
 from learnloop.util.database import literal
 from learnloop.util.errors import UserError
@@ -24,13 +25,16 @@ class Ambiguous(UserError):
 class Parser:
     """Gives a database the functions that read text. A file is read again for as long as `assume_better` says so."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, table: str, reading: Reading, zone: str, day_zone: str) -> None:
-        self.db, self.table, self.reading, self.zone, self.day_zone = db, table, reading, zone, day_zone
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, table: str, mapping: TableMapping, zone: str, day_zone: str
+    ) -> None:
+        self.db, self.table, self.mapping, self.zone, self.day_zone = db, table, mapping, zone, day_zone
         self._readers: dict[str, Callable[[str, str], Any]] = {}
         self._is_careful: bool | None = None
         db.execute(f"set global TimeZone = {literal(zone)}")
         for kind, returns in RETURNS.items():
             register(db, f"respell_{kind}", self._function(kind), ["varchar", "varchar"], returns)
+        register(db, "html_text", _html_text, ["varchar"], "varchar")
         # The first pattern is the commonest spelling, and much quicker to test than the second.
         db.execute(f"""
             create macro iso_time(text, name) as case
@@ -71,20 +75,23 @@ class Parser:
             column, text = vote.doubt
             problem = f"In {file}, {text} in the column {column or sql_columns} can be read in two ways"
             remedy = f"so set intake.{self.table}.{setting} to {choices}"
+            safe = f"In {file}, a value in the column {column or sql_columns} can be read in two ways, {remedy}."
             if len(vote.evidence) > 1:
-                raise UserError(f"{problem}, and the file has both {' and '.join(vote.evidence.values())}, {remedy}.")
+                both = " and ".join(vote.evidence.values())
+                raise UserError(f"{problem}, and the file has both {both}, {remedy}.", safe)
             if not (choice := vote.verdict or siblings.get(setting) or usual):
-                raise Ambiguous(f"{problem} and no other value settles which, {remedy}.")
+                raise Ambiguous(f"{problem} and no other value settles which, {remedy}.", safe)
             return choice
 
         orders = '"dmy" (day first) or "mdy" (month first)'
         usual_mark = None if self._has_semicolons or value_parser.has_doubtful_comma else "."
         better = settled(order, "date_order", orders), settled(mark, "decimal_mark", '"." or ","', usual_mark)
         if example := value_parser.year_may_lead():
-            raise UserError(
-                f"In {file}, {example[1]} in the column {example[0] or sql_columns} may begin or end with its year, "
+            rest = (
+                f"in the column {example[0] or sql_columns} may begin or end with its year, "
                 f'so set intake.{self.table}.date_order to "ymd" (year first), {orders}.'
             )
+            raise UserError(f"In {file}, {example[1]} {rest}", f"In {file}, a date {rest}")
         if better == (order.assumed, mark.assumed):
             return False
         self._begin_pass(*better, value_parser.has_commas)
@@ -139,8 +146,8 @@ class Parser:
         return f"strlen({value}) > 10"
 
     def _begin_pass(self, order: str, mark: str, has_commas: bool) -> None:
-        self.value_parser = ValueParser(Vote(self.reading.date_order, order), Vote(self.reading.decimal_mark, mark))
-        self.value_parser.has_commas = is_careful = has_commas or self.reading.decimal_mark == ","
+        self.value_parser = ValueParser(Vote(self.mapping.date_order, order), Vote(self.mapping.decimal_mark, mark))
+        self.value_parser.has_commas = is_careful = has_commas or self.mapping.decimal_mark == ","
         self._readers = {kind: lru_cache(1 << 17)(getattr(self.value_parser, kind)) for kind in RETURNS}
         if is_careful == self._is_careful:
             return
@@ -165,6 +172,13 @@ class Parser:
             return pa.array([read(text, name) for text in coded.dictionary.to_pylist()], returns).take(coded.indices)
 
         return respell
+
+
+def _html_text(texts: pa.ChunkedArray) -> pa.Array:
+    """Text without entities such as `&amp;`, and with single spaces."""
+    coded = texts.combine_chunks().dictionary_encode()
+    plain = [" ".join(html.unescape(text).split()) for text in coded.dictionary.to_pylist()]
+    return pa.array(plain, pa.string()).take(coded.indices)
 
 
 def register(db: duckdb.DuckDBPyConnection, name: str, function: Any, takes: list[str], returns: str) -> None:

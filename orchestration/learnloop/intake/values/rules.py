@@ -47,7 +47,7 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
             is_rounded = rf"contains({name}, '+') and regexp_full_match({name}, '\d[.,]\d+E\+\d\d')"
             rule(name, is_rounded, "was rounded by a spreadsheet")
     if (time := table.happened_at) in table.required:
-        first = max(earliest, EARLIEST_ACTIVITY) if table.is_activity else earliest
+        first = max(earliest, EARLIEST_ACTIVITY) if table.is_activity or table.is_export else earliest
         rule(time, f"{time} < " + to_utc(f"timestamp '{first}'", zone), f"is before {first}")
         rule(time, f"{time} >= timestamp '{LATEST}'", f"is after {LATEST.year - 1}")
     if table.is_own:
@@ -65,6 +65,7 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
     if table.name == "sessions":
         rule("ended_at", f"{stored('ended_at', 'time', table)} < started_at", "is before started_at")
     if table.name == "content":
+        rule("max_age", "max_age < min_age::double", "is below min_age")
         # With one required column, nothing else gives these rows away.
         is_no_item = "regexp_full_match(content_id, '(?i)(grand )?totals?:?|content.?id|```')"
         rule("content_id", is_no_item, "marks a total or a header")

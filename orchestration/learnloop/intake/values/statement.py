@@ -17,6 +17,7 @@ from learnloop.settings import Settings
 from learnloop.settings.schema import MEASURE_PREFIX, InputTable
 from learnloop.util.database import identifier, literal
 from learnloop.util.errors import UserError
+from learnloop.util.ids import PERSON_COLUMNS, canonical_id_sql
 
 FILTERED = "filtered"
 
@@ -41,7 +42,7 @@ def select_good_rows(
         with explaining(table, setting=setting):
             return str(parser.db.sql(f"select {sql} from {rows}").types[0])
 
-    is_wanted = f"coalesce(({settings.intake.mapping(table.name).filter or 'true'}\n)::boolean, false)"
+    is_wanted = f"coalesce(({parser.mapping.filter or 'true'}\n)::boolean, false)"
     type_of(is_wanted, "filter")
     given, prepared, finished, further = [], [], [], list[str]()
     for column in sorted(columns, key=lambda column: column.name):
@@ -54,7 +55,11 @@ def select_good_rows(
         label = "" if column.position is None else column.origin
         given.append(f"{value} as __given_{name}")
         prepared.append(f"{parser.prepared(f'__given_{name}', sql_type, column.kind, label)} as __ready_{name}")
-        finished.append(f"{parser.finished(f'__ready_{name}', sql_type, column.kind)} as {name}")
+        value = parser.finished(f"__ready_{name}", sql_type, column.kind)
+        if name in PERSON_COLUMNS and column.kind == "text":
+            # An erasure may be on record under the spelling in the file.
+            value = f"known_as({canonical_id_sql(value)}, {value})" if erasures else canonical_id_sql(value)
+        finished.append(f"{value} as {name}")
         if table.is_activity and name == table.happened_at:
             further.insert(0, f"{parser.has_time(f'__ready_{name}', sql_type)} as has_time")
         elif name not in table.columns:
