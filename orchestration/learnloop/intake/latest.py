@@ -47,7 +47,7 @@ class Latest:
     def erasures(self) -> Erasures:
         """Those that the home knows of, and those that DATA has gained."""
         self._build_whole("erasures")
-        return with_requests(self.known_erasures, self.builder.drafts / "erasures.parquet")
+        return with_requests(self.known_erasures, TABLES["erasures"], self.builder)
 
     def contracts(self) -> pl.DataFrame:
         self._build_whole("contracts")

@@ -99,7 +99,7 @@ create view derived_content as
 with mentions as (
     select *, (max(happened_at) over (partition by file_number), file_number, happened_at) as newness
     from course_events
-    where content_id is not null
+    qualify content_id is not null
 ),
 items as (
     select

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learnloop.home.erasures import Erasures
-from learnloop.intake.exports import EXPORTS
+from learnloop.intake.exports import EXPORTS, mapping_of
 from learnloop.intake.formats.opening import open_file, reading
 from learnloop.intake.formats.source import BATCH_ROWS, FLAW, LINE, Source, typed_source
 from learnloop.intake.formats.text_files import GUESSED
@@ -44,10 +44,8 @@ class Reader:
         self, db: duckdb.DuckDBPyConnection, table: InputTable, settings: Settings, erasures: Erasures, folder: Path
     ) -> None:
         self.db, self.table, self.settings, self.erasures, self.folder = db, table, settings, erasures, folder
-        self.mapping = settings.intake.mapping(table.name)
+        self.mapping = mapping_of(table, settings)
         self.export = EXPORTS[table.name] if table.is_export else None
-        if self.export:
-            self.mapping = self.export.mapping(self.mapping)
         self.parser = Parser(
             db, table.name, self.mapping, self.mapping.timezone or settings.timezone, settings.timezone
         )

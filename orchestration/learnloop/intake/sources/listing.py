@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ValidationError
 
 from learnloop.home import Home
+from learnloop.intake.exports import tables_read
 from learnloop.intake.sources.opening import open_data
 from learnloop.remote.address import Location, location
 from learnloop.settings import Settings
@@ -38,7 +39,7 @@ def listing(data: Location, home: Home, code_version: str, is_fresh: bool = Fals
     settings = Settings()
     with suppress(UserError):  # The run says what is wrong with them.
         settings = home.settings()
-    places = {name: location(settings.intake.mapping(name).source or data) for name in settings.intake.tables()}
+    places = {name: location(settings.intake.mapping(name).source or data) for name in tables_read(settings)}
     folders = {place for place in places.values() if isinstance(place, Path)}
     files = sorted(file for folder in folders for file in _files(folder, home))
     changed_at = max((file[2] for file in files), default=0)
@@ -84,6 +85,6 @@ def _ask(data: Location, home: Home, settings: Settings, tables: list[str]) -> s
             [
                 sources.of(name).signs(files, purpose, today.astimezone(UTC))
                 for name in tables
-                for _, files, purpose in sources.locate(settings.intake.tables()[name])
+                for _, files, purpose in sources.locate(tables_read(settings)[name])
             ]
         )

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from learnloop.home import Home
+from learnloop.intake.exports import mapping_of
 from learnloop.intake.sources.discovery import Data, File, Folder, Purpose, RemoteFile
 from learnloop.remote.address import Location, address, location
 from learnloop.settings import Settings
@@ -29,7 +30,7 @@ class Sources:
     def locate(self, table: InputTable) -> Iterator[tuple[str | None, list[File], Purpose]]:
         """The inputs of the table's SQL, by name, and then its own files, unless it has a query."""
         data, setting = self.of(table.name), f"intake.{table.name}"
-        mapping, attributes = self._settings.intake.mapping(table.name), self._settings.intake.learner_attributes
+        mapping, attributes = mapping_of(table, self._settings), self._settings.intake.learner_attributes
         for name, pattern in mapping.inputs.items():
             yield name, data.matching(pattern, f"{setting}.inputs"), Purpose(table, mapping, attributes, is_input=True)
         if mapping.query:
