@@ -165,3 +165,9 @@ def test_send_asks_a_database_for_the_newest_answer(school, mailbox, postgres):
     for answer, outcome in [("false", "withdrawn"), ("true", "sent")]:
         postgres.run(f"update learners set contact_allowed = {answer}")
         assert school.send() == {outcome: 1}
+
+
+def test_an_unsubscribe_finds_a_learner_whose_id_is_an_address_in_any_case(school):
+    school.write("learners.csv", HEADER, ANN, BOB.replace("bob", "Bob@Example.com"))
+    school.write("messages.csv", LOG, "BOB@example.com,2025-01-05,,2025-01-06")
+    assert anns_fate(school) == "unsubscribed"
