@@ -34,7 +34,7 @@ def erase(home: Home, with_input: bool = False) -> None:
     erased_among = erasures.among
     for backtest in home.backtests.glob("[0-9]*"):
         # One that was killed still has its copy of the logs.
-        for name in ("raw", "intake", "scratch"):
+        for name in ("raw", "intake", "scratch", "mail"):
             shutil.rmtree(backtest / name, ignore_errors=True)
         _erase_from(Home(backtest), erased_among, [backtest])
     _erase_from(home, erased_among, [home.outputs, home.features, home.history, home.baseline, home.serving, home.mail])
