@@ -134,4 +134,4 @@ class Prefix:
 
 @pytest.fixture
 def bucket(s3_server):
-    return Prefix(*s3_server, f"tenants/{uuid4().hex[:8]} [new]")
+    return Prefix(*s3_server, f"tenants/{uuid4().hex[:8]}[new]")

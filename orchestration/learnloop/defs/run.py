@@ -39,11 +39,13 @@ def run_pipeline(
     on_step: Callable[[str], None] = lambda title: None,
     retrain: bool = True,
     accept_input: bool = False,
+    publish: bool = True,
 ) -> list[Status]:
     """Materialise `areas` and what they depend on, or everything. Returns what each step did.
 
     Without `retrain`, the champions score the new day, and only what has no model is trained.
     `accept_input` lets through what the audit of the input would stop.
+    Without `publish`, the results stay in the home whatever LEARNLOOP_PUBLISH_URL says.
     """
     day = as_of.isoformat() if as_of else None
     workspace = Workspace(
@@ -52,6 +54,7 @@ def run_pipeline(
         overrides=list(overrides),
         retrain=retrain,
         accept_input=accept_input,
+        publish=publish,
         areas=list(areas),
     )
     refuse_damaged_records(home)

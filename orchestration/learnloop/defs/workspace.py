@@ -28,6 +28,7 @@ class Workspace(dg.ConfigurableResource):
     rebuild: bool = Field(default=False, description="True builds tables even where nothing has changed.")
     by_clock: bool = Field(default=False, description="True judges a stale log by the clock, as schedules do.")
     accept_input: bool = Field(default=False, description="True lets lost rows or a stalled table through, this once.")
+    publish: bool = Field(default=True, description="False leaves alone what LEARNLOOP_PUBLISH_URL names.")
     areas: list[str] = Field(default=[], description="The areas that a whole run sets out to make. By default, all.")
 
     def home(self) -> Home:

@@ -11,6 +11,7 @@ from learnloop.home import Home
 from learnloop.intake.merging.parts import COUNTS
 from learnloop.intake.merging.tables import Loaded
 from learnloop.settings.schema import TABLES
+from learnloop.steps import Table
 from learnloop.util.files import replacing
 from learnloop.util.frames import scan
 
@@ -20,6 +21,31 @@ FILES_SCHEMA = pa.schema(
     | {"read_as": pa.string(), "notes": pa.string()}
 )
 REJECTED_SCHEMA = pa.schema({"table": pa.string(), "file": pa.string(), "line": pa.int64(), "reason": pa.string()})
+PLACE = {"table": "The input table.", "file": "The file within DATA, or the database's table and month."}
+ACCOUNTS = [
+    Table(
+        "intake_files",
+        "What became of each file's rows: read = loaded + duplicate + filtered + rejected.",
+        grain=[],
+        columns=PLACE
+        | {
+            "read": "All its rows.",
+            "loaded": "Those that were kept.",
+            "duplicate": "Those that another row stands for.",
+            "filtered": "Those that a filter or an erasure left out.",
+            "rejected": "Those in `rejected_rows`.",
+            "conflicting": "The duplicates that differed from the row kept.",
+            "read_as": "Its format.",
+            "notes": "What else was noticed.",
+        },
+    ),
+    Table(
+        "rejected_rows",
+        "One row per rejected row of the input.",
+        grain=[],
+        columns=PLACE | {"line": "Its line, or its number where there are no lines.", "reason": "What is wrong."},
+    ),
+]
 
 
 def write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded]) -> None:
@@ -42,8 +68,8 @@ def write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded]) -> No
 
 def date_accounts(home: Home, as_of: date) -> None:
     """Give them the column that every output has. The day is settled only after they are written."""
-    for name in ("intake_files", "rejected_rows"):
-        path = home.outputs / f"{name}.parquet"
+    for table in ACCOUNTS:
+        path = home.outputs / f"{table.name}.parquet"
         with replacing(path) as draft:
             scan(path).with_columns(as_of=as_of).sink_parquet(draft)
 
