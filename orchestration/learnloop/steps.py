@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from learnloop.charts import Chart
+from learnloop.findings import Topic
 from learnloop.home import models
 from learnloop.home.manifest import InputManifest
 from learnloop.home.status import absence_reason
@@ -204,6 +205,8 @@ class Area:
     steps: Sequence[Fit | Step]
     needs: Mapping[str, Sequence[Need]] = field(default_factory=dict)
     """What each of its answers needs. A fit may still find too few cases, and then says so."""
+    topics: Sequence[Topic] = ()
+    """Its sections of the report. The charts of its steps go to the diagnostics page."""
     leading_steps: Sequence[str] = ()
-    """Their charts open its section, in this order."""
+    """Their charts open its diagnostics, in this order."""
     is_backtested: bool = True

@@ -91,9 +91,9 @@ def test_a_later_run_with_other_settings_hides_the_old_results_and_can_be_explai
     home = Home(shutil.copytree(simulated_home.root, tmp_path / "home", ignore=shutil.ignore_patterns("mlflow")))
     run = ["run", str(home.data()), "--home", str(home.root), "--as-of", str(AS_OF), "--only", "features"]
     assert main(run) == 0
-    assert "Renewal risk" in home.report.read_text()
+    assert "Renewal risk" in home.diagnostics.read_text()
     assert main([*run, "--set", "features.grace_days=7"]) == 0
-    assert "Renewal risk" not in home.report.read_text()
+    assert "Renewal risk" not in home.diagnostics.read_text()
 
     capsys.readouterr()
     assert main(["explain", "L0001", "--home", str(home.root)]) == 0

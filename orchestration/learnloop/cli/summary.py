@@ -39,5 +39,5 @@ def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
     for state, reasons in by_reason.items():
         section(f"{state.capitalize()}:", [f"{'; '.join(names)}: {sentence(why)}" for why, names in reasons.items()])
     section("Warnings:", list(dict.fromkeys(sentence(warning) for status in statuses for warning in status.warnings)))
-    section("Files:", [str(path) for path in (home.report, home.outputs) if path.exists()])
+    section("Files:", [str(path) for path in (home.report, home.diagnostics, home.outputs) if path.exists()])
     return lines

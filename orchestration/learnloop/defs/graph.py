@@ -16,12 +16,12 @@ from learnloop.defs.partitions import cohort_ranges
 from learnloop.defs.tables import step_asset
 from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
+from learnloop.home.reader import currency_of, reader
 from learnloop.home.runs import end_run
 from learnloop.home.serving import serve_tables
 from learnloop.home.status import Status
-from learnloop.report.keeping import post_notice, replace_if_as_complete
-from learnloop.report.page import write_report
-from learnloop.report.reader import currency_of, reader
+from learnloop.report.keeping import post_notice
+from learnloop.report.page import publish_report
 from learnloop.settings import Settings
 from learnloop.steps import Area, Fit
 
@@ -89,9 +89,9 @@ def _report(
         if workspace.locate(catalogue, status).as_of is None or (run and not run.as_of and home.report.exists()):
             status.state, status.reason = "skipped", "no new input has been read"
         else:
-            store, _ = workspace.open(catalogue)
+            store, settings = workspace.open(catalogue)
             serve_tables(store, currency_of(reader(store)))
-            if not replace_if_as_complete(store, lambda: write_report(store, areas)):
+            if not publish_report(store, areas, settings):
                 status.state, status.reason = "skipped", "the last one is more complete, and was kept"
         post_notice(home)
         skipped = {"skipped": status.reason} if status.reason else {}
@@ -101,7 +101,7 @@ def _report(
     @dg.asset(
         key=REPORT,
         op_tags={"dagster/priority": -1},
-        description="One page on every model and step.",
+        description="The findings, the diagnostics of every model, and the tables that the pages serve.",
         group_name="report",
         deps=last,
     )

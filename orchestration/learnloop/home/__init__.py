@@ -54,6 +54,7 @@ class Home:
         self.mail = self.root / "mail"
         self.outbox = self.mail / "outbox"
         self.logs = self.root / "logs"
+        self.demo_data = self.root / "demo_data"
         self.serving = self.root / "serving"
         self.report = self.root / "report.html"
         self.diagnostics = self.root / "diagnostics.html"

@@ -1,10 +1,11 @@
 """Keeps the last good report through a bad night, under a notice of what went wrong."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from html import escape
+from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
@@ -26,6 +27,7 @@ class Edition(BaseModel):
     written_at: datetime
     parts: set[str]
     """The steps that had answered, and the tables that were current."""
+    failed_topics: set[str] = set()
     notice: list[str] = []
 
 
@@ -36,7 +38,7 @@ def read_edition(home: Home) -> Edition | None:
     return None
 
 
-def replace_if_as_complete(store: Store, write: Callable[[], None]) -> bool:
+def replace_if_as_complete(store: Store, write: Callable[[], None], failed_topics: Set[str] = frozenset()) -> bool:
     """Call `write`, unless the report that it would replace shows something that the new one would lack."""
     home, nodes = store.home, store.versions.nodes
     statuses = read_statuses(home)
@@ -47,13 +49,14 @@ def replace_if_as_complete(store: Store, write: Callable[[], None]) -> bool:
     with home.lock("report"):
         if last := read_edition(home):
             # A table or a step that has left the project is not missed.
-            is_as_complete = last.parts & nodes.keys() <= parts
+            is_as_complete = last.parts & nodes.keys() <= parts and failed_topics <= last.failed_topics
         else:
             run = read_runs(home).last
             is_as_complete = not home.report.exists() or bool(run and run.state == "good")
         if is_as_complete:
             write()
-            edition = Edition(as_of=store.manifest.as_of, written_at=datetime.now(UTC), parts=parts)
+            now, failed = datetime.now(UTC), set(failed_topics)
+            edition = Edition(as_of=store.manifest.as_of, written_at=now, parts=parts, failed_topics=failed)
             write_text(home.report_record, edition.model_dump_json())
     return is_as_complete
 
@@ -69,15 +72,16 @@ def notice_lines(home: Home) -> list[str]:
 
 
 def post_notice(home: Home) -> None:
-    """Put the notice at the top of the report, or take it away."""
+    """Put the notice at the top of both of the report's pages, or take it away."""
     with home.lock("report"):
         lines, edition = notice_lines(home), read_edition(home)
         if not home.report.exists() or (edition and edition.notice == lines):
             return
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
         notice = f'<aside id="notice" role="alert" style="{NOTICE_STYLE}">{paragraphs}</aside>' if lines else ""
-        page = home.report.read_text("utf-8", errors="replace")
-        write_text(home.report, NOTICE_PLACE.sub(lambda found: found[1] + notice, page, count=1))
+        for path in filter(Path.exists, [home.report, home.diagnostics]):
+            page = path.read_text("utf-8", errors="replace")
+            write_text(path, NOTICE_PLACE.sub(lambda found: found[1] + notice, page, count=1))
         if edition:
             write_text(home.report_record, edition.model_copy(update={"notice": lines}).model_dump_json())
 

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
-from learnloop.report.reader import Reader
+from learnloop.home.reader import Reader
+from learnloop.util.ids import canonical_id
 from learnloop.util.wording import money, words
 
 WEEKS_SHOWN = 26
@@ -154,6 +155,7 @@ class Profile(Part):
 
 def read_profile(read: Reader, learner_id: str, as_of: date, currency: str | None) -> Profile | None:
     """None for a learner who is not known."""
+    learner_id = canonical_id(learner_id)
 
     def rows(name: str, order: str = "learner_id") -> list[dict[str, Any]]:
         table = read(name)

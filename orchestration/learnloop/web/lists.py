@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from learnloop.home import Home
 from learnloop.home.serving import ServedTables
 from learnloop.report.learner import describe_items
+from learnloop.util.ids import canonical_id
 
 GROUPS = ["popularity", "content", "collaborative"]
 BATCH_ROWS = 20_000
@@ -42,7 +43,7 @@ class Lists:
 
     def of(self, learner_id: str) -> list[dict[str, Any]]:
         """A known learner's list may be empty, since the newcomers' list knows nothing of their age or courses."""
-        key = hash(learner_id)
+        key = hash(canonical_id(learner_id))
         place = self._known.searchsorted(key)
         if place == len(self._known) or self._known.item(place) != key:
             return self.for_newcomers()

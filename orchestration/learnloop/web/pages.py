@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 from fastapi import FastAPI, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from learnloop.home.runs import read_runs
 from learnloop.report.templating import templates
 from learnloop.util.spreadsheets import as_csv
 from learnloop.web.lists import GROUPS
@@ -29,6 +30,10 @@ def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
 
 
 def add_pages(app: FastAPI, results: Results) -> None:
+    def trouble() -> list[str]:
+        run = read_runs(results.home).last
+        return [run.outcome, *run.problems] if run and run.ended_at and run.state != "good" else []
+
     def report_file(path: Path) -> Response:
         try:
             return HTMLResponse(path.read_bytes())
@@ -51,6 +56,7 @@ def add_pages(app: FastAPI, results: Results) -> None:
         return render(
             "worklist.html",
             served=results.served(),
+            trouble=trouble(),
             selection=selection,
             query=urlencode(selection.model_dump(exclude={"page"}, exclude_defaults=True)),
             choices=choices(everyone),
@@ -71,4 +77,5 @@ def add_pages(app: FastAPI, results: Results) -> None:
 
     @app.get("/learners/{learner_id:path}", include_in_schema=False)
     def learner(learner_id: str) -> Response:
-        return render("learner.html", profile=results.profile(learner_id), served=results.served(), groups=GROUPS)
+        profile = results.profile(learner_id)
+        return render("learner.html", profile=profile, served=results.served(), trouble=trouble(), groups=GROUPS)

@@ -73,7 +73,8 @@ def serve(home: Home, host: str, port: int | None, access: Access) -> None:
     with _listen(host, port) as listener:
         server = _server(home, access)
         print(f"Pages    {_address(listener)}\nCtrl-C stops them.", flush=True)
-        server.run([listener])
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What each learner should see next."""
 
+from learnloop.areas.recommend.findings import TOPICS
 from learnloop.areas.recommend.steps import STEPS
 from learnloop.steps import Area, Need
 
@@ -7,6 +8,7 @@ AREA = Area(
     title="Recommendations",
     place=60,
     steps=STEPS,
+    topics=TOPICS,
     needs={
         "what to see next": [Need.table("launches")],
         "affinity for folders": [Need.table("launches"), Need.column("content.folder")],

@@ -1,5 +1,6 @@
 """How many subscribers remain, and what they are worth."""
 
+from learnloop.areas.retention.findings import TOPICS
 from learnloop.areas.retention.steps import STEPS
 from learnloop.steps import CONTRACTS, Area, Need
 
@@ -7,6 +8,7 @@ AREA = Area(
     title="Retention and value",
     place=10,
     steps=STEPS,
+    topics=TOPICS,
     needs={
         "curves, ledger and forecast": [CONTRACTS],
         "subscriber value": [CONTRACTS, Need.column("contracts.price")],

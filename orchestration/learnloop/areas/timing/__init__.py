@@ -1,5 +1,6 @@
 """Who will come back, and when to reach them."""
 
+from learnloop.areas.timing.findings import TOPICS
 from learnloop.areas.timing.steps import STEPS
 from learnloop.steps import ACTIVITY, Area, Need
 
@@ -7,6 +8,7 @@ AREA = Area(
     title="Best times",
     place=50,
     steps=STEPS,
+    topics=TOPICS,
     needs={
         "who returns this week": [ACTIVITY],
         "when to send": [

@@ -22,7 +22,7 @@ FACTS: dict[str, dict[str, pl.DataType]] = {
 def build_worklist(
     tables: Mapping[str, pl.LazyFrame], as_of: date, settings: WorklistSettings, grace_days: int
 ) -> pl.DataFrame:
-    """Needs `learner_snapshots` and `subscriber_clocks`, and uses those of FACTS that are there."""
+    """Needs `learner_snapshots`, `subscriber_clocks` and `mrr_changes`, and uses those of FACTS that are there."""
     choices = reasons(as_of, settings, grace_days)
     first_that_holds = pl.coalesce(
         pl.when(reason.holds).then(
@@ -54,15 +54,13 @@ def build_worklist(
 
 def _facts(tables: Mapping[str, pl.LazyFrame], as_of: date) -> pl.DataFrame:
     """One row per learner, with all that the reasons look at."""
-    monthly_price = pl.col("price") / pl.col("term_months")
+    revenue = tables["mrr_changes"].group_by("learner_id").agg(mrr=pl.col("mrr_change").sum().cast(NUMBER))
     subscriptions = (
         tables["subscriber_clocks"]
         .filter(day=as_of)
         .select(
             *["learner_id", "plan", "paid_until", "has_asked_to_cancel"],
-            is_subscriber=True,
             renews=pl.col("unit") == "renewal",
-            monthly_price=pl.when(monthly_price > 0).then(monthly_price),
         )
     )
     facts = (
@@ -70,6 +68,7 @@ def _facts(tables: Mapping[str, pl.LazyFrame], as_of: date) -> pl.DataFrame:
         .filter(day=as_of)
         .select("learner_id", "contract_state", "tenure_days", "past_active_days", "days_since_activity", "past_terms")
         .join(subscriptions, on="learner_id", how="left")
+        .join(revenue.filter(pl.col("mrr") > 0), on="learner_id", how="left")
         .with_columns(course=pl.lit(None, TEXT))
     )
     for name, columns in FACTS.items():

@@ -32,7 +32,7 @@ def reasons(as_of: date, settings: WorklistSettings, grace_days: int) -> dict[st
 
 
 def _about_payments(as_of: date, settings: WorklistSettings, grace_days: int) -> dict[str, Reason]:
-    paid_until, price, has_asked = pl.col("paid_until"), pl.col("monthly_price"), pl.col("has_asked_to_cancel")
+    paid_until, price, has_asked = pl.col("paid_until"), pl.col("mrr"), pl.col("has_asked_to_cancel")
     not_renewing, leaving, converting = pl.col("p_not_renew"), pl.col("p_leave_30d"), pl.col("p_convert")
     last_paid_day, end_of_grace = paid_until - timedelta(1), paid_until + timedelta(grace_days)
     has_lapsed, ends_soon = paid_until < as_of, paid_until <= as_of + timedelta(settings.notice_days)

@@ -32,7 +32,7 @@ STEPS: list[Fit | Step] = [
     Step(
         "list_work",
         "Who needs attention",
-        reads=["learner_snapshots", "subscriber_clocks"],
+        reads=["learner_snapshots", "subscriber_clocks", "mrr_changes"],
         writes=[WORKLIST],
         run=_list_learners,
         optional_reads=["subscriber_risk", "trial_conversion", "new_learner_risk", "reengagement"],

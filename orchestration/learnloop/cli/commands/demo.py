@@ -13,7 +13,7 @@ def main(options: Namespace) -> int:
     if options.learners < 1:
         raise UserError("The demo needs at least one learner.")
     home = Home(options.home)
-    data = home.root / "demo_data"
+    data = home.demo_data
     if home.record().data not in (None, data):
         raise UserError(f"{home.root} holds the results for {home.data()}, so give the demo another --home.")
     settings = home.settings(options.overrides, options.config)

@@ -1,9 +1,9 @@
 from argparse import Namespace
 
 from learnloop.home import Home
+from learnloop.home.reader import currency_of, reader
 from learnloop.home.store import open_last_run
 from learnloop.report.learner import WEEKS_SHOWN, Profile, read_profile
-from learnloop.report.reader import currency_of, reader
 from learnloop.util.errors import UserError
 from learnloop.util.terminal import show
 from learnloop.util.wording import chance
