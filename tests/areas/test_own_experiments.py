@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 from learnloop.mail.ledger import open_ledger
+from learnloop_ml.outreach.holdout import assign_arms
+from learnloop_ml.outreach.settings import OutreachSettings
 from tests.support.toys import files_with
 
 FIRST, LATER = date(2025, 3, 1), date(2025, 3, 25)
@@ -72,3 +74,18 @@ def test_the_next_plan_follows_uplift_and_keeps_a_random_share(home, read_table)
 
 def test_an_erasure_reaches_the_record(home):
     assert files_with("first-0-x", home.root) == [] and files_with("first-2-x", home.mail)
+
+
+def test_a_campaign_without_a_record_is_measured_on_whole_arms(run_tables, read_table):
+    """As in a home of 0.2.0, or where only the log of messages is known."""
+    people = learners("old", FIRST).head(600).with_columns(household_id=pl.lit(None, pl.String))
+    treated = people.filter(assign_arms(people, OutreachSettings())["arm"] == "treatment")
+    tables = {
+        "learners": people,
+        "messages": treated.select("learner_id", sent_at=FIRST),
+        "contracts": term(treated.gather_every(2)),
+    }
+    home = run_tables(tables, LATER, ["outreach"])
+    assert set(read_table(home, "experiment_results")["experiment"]) == {"outreach_whole_arms"}
+    lift = read_table(home, "campaign_lift").filter(measure="converted").row(0, named=True)
+    assert lift["lift_per_messaged"] == pytest.approx(0.5, abs=0.03) and lift["lower"] > 0 and lift["since"] == FIRST

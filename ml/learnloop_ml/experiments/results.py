@@ -14,7 +14,7 @@ from learnloop_ml.experiments.comparison import compare, periods
 from learnloop_ml.experiments.outcomes import CONTROL, household_numbers, metrics_of
 from learnloop_ml.experiments.settings import ExperimentsSettings
 from learnloop_ml.experiments.timeline import day_numbers
-from learnloop_ml.experiments.verdicts import decide, describe, expected_growth
+from learnloop_ml.experiments.verdicts import SHARES, decide, describe, expected_growth
 
 FIXED_ERROR_RATE = 0.05
 SCHEMA: dict[str, Any] = {
@@ -147,10 +147,13 @@ def _contrast(
 
     margin, fixed_margin = float(adjusted.sequential_margin(error_rate)), plain.fixed_margin(FIXED_ERROR_RATE)
     verdict, weeks = decide(adjusted, error_rate, smallest_effect * abs(control_mean), growth)
+    # A share cannot move by more than the whole.
+    limit = 1 if metric in SHARES else np.inf
+    lower, effect, upper = np.clip(adjusted.effect + margin * np.array([-1, 0, 1]), -limit, limit)
     result |= {
-        "effect": adjusted.effect,
-        "lower": adjusted.effect - margin,
-        "upper": adjusted.effect + margin,
+        "effect": effect,
+        "lower": lower,
+        "upper": upper,
         "standard_error": adjusted.standard_error,
         "verdict": verdict,
         "weeks_needed": weeks,
@@ -158,7 +161,7 @@ def _contrast(
         "unadjusted_lower": plain_effect - fixed_margin,
         "unadjusted_upper": plain_effect + fixed_margin,
     }
-    return result | _reach(pair, is_treated, adjusted.effect)
+    return result | _reach(pair, is_treated, effect)
 
 
 def _reach(pair: pl.DataFrame, is_treated: np.ndarray, effect: float) -> dict[str, Any]:

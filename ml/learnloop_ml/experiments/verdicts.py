@@ -21,6 +21,8 @@ SUBJECTS = {
     "revenue": "revenue per learner within {window_days} days",
 }
 SHARES = ("active", "converted", "renewed")
+FEW_HOUSEHOLDS = 30
+"""With fewer in an arm, an interval that includes zero is too wide to be worth quoting."""
 
 
 def expected_growth(rows: pl.DataFrame, metric: str, as_of: date) -> np.ndarray:
@@ -52,13 +54,19 @@ def describe(result: Mapping[str, Any]) -> str:
     subject, opening = SUBJECTS[metric].format(**result), f"In {result['experiment']},"
     if verdict == "unreliable":
         return f"{opening} the effect of {variant} on {subject} cannot be trusted. {result['warning']}"
+    question = f"to tell the effect of {variant} on {subject}"
+    weeks = "1 more week is" if result.get("weeks_needed") == 1 else f"{result.get('weeks_needed')} more weeks are"
     if result["lower"] is None:
-        return f"{opening} there is too little to tell the effect of {variant} on {subject}: {result['lack']}."
+        return f"{opening} there is too little {question}: {result['lack']}."
+    smaller_arm = min(result["households"], result["control_households"])
+    if smaller_arm < FEW_HOUSEHOLDS and verdict in ("needs_more_time", "cannot_tell"):
+        need = f"about {weeks} needed" if verdict == "needs_more_time" else "there is too little"
+        return f"{opening} {need} {question}: one arm has only {smaller_arm} households."
 
     scale, unit = (100, " points") if metric in SHARES else (1, "")
     low, effect, high = (scale * result[name] for name in ("lower", "effect", "upper"))
     # Two digits of the margin are all that it supports.
-    digits = max(1 - math.floor(math.log10(high - effect)), 0)
+    digits = max(1 - math.floor(math.log10((high - low) / 2)), 0)
 
     def shown(value: float) -> str:
         return f"{value:,.{digits}f}"
@@ -69,9 +77,8 @@ def describe(result: Mapping[str, Any]) -> str:
         change = f"{'raises' if effect > 0 else 'lowers'} {subject} by {shown(abs(effect))}{unit}"
         return f"{opening} {variant} {verdict}: it {change} ({shown(near)} to {shown(far)}), from {level}."
     if verdict == "needs_more_time":
-        weeks = "1 more week is" if result["weeks_needed"] == 1 else f"{result['weeks_needed']} more weeks are"
         bounds = f"so far it lies between {shown(low)} and {shown(high)}{unit}"
-        return f"{opening} about {weeks} needed to tell the effect of {variant} on {subject}: {bounds}."
+        return f"{opening} about {weeks} needed {question}: {bounds}."
     largest = math.ceil(max(-low, high) * 10**digits) / 10**digits
     bound = f"{opening} any effect of {variant} on {subject} is smaller than {shown(largest)}{unit}"
     more = " To say more would take more learners than are entering." if verdict == "cannot_tell" else ""

@@ -81,7 +81,9 @@ def test_an_experiment_without_a_control_says_so():
 @pytest.mark.parametrize("households", [2, 3, 5, 30])
 def test_tiny_experiments_claim_nothing(households):
     for seed in range(5):
-        assert set(analysed(*planted(households, 0, seed), day(14)).results["verdict"]) <= {"cannot_tell"}
+        results = analysed(*planted(households, 0, seed), day(14)).results
+        assert all(results["verdict"] == "cannot_tell") and all(results["sentence"].str.contains("too little to tell"))
+        assert not (results.filter(metric="active")["upper"] > 1).any()
 
 
 def test_the_effect_per_message_needs_a_hold_out_that_was_left_alone():

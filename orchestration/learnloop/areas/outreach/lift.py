@@ -25,13 +25,19 @@ CAMPAIGN_LIFT = Table(
 
 def _lift(inputs: Inputs) -> Result:
     from learnloop_ml.experiments.campaigns import MESSAGES, WHOLE_ARMS, campaign_lift, own_names
+    from learnloop_ml.experiments.verdicts import FEW_HOUSEHOLDS
 
     if "experiment_results" in inputs:
         names = own_names(inputs["experiment_learners"], inputs.settings.outreach.experiment)
-        for name in (names[test] for test in (MESSAGES, WHOLE_ARMS) if test in names):
-            lift = campaign_lift(inputs["experiment_results"].filter(experiment=name).collect())
-            if len(lift):
-                return Result({"campaign_lift": lift})
+        results = inputs["experiment_results"].collect()
+        qualified, whole = (
+            campaign_lift(results.filter(experiment=names.get(test, ""))) for test in (MESSAGES, WHOLE_ARMS)
+        )
+        # A campaign that is older than its record is told by its whole arms, until the record has enough.
+        is_enough = (qualified["holdout_households"] >= FEW_HOUSEHOLDS).any()
+        lift = qualified if is_enough or whole.is_empty() else whole
+        if len(lift):
+            return Result({"campaign_lift": lift})
     raise NotEnoughData("it needs a hold-out, and messages that were sent long enough ago for an outcome to be known")
 
 
