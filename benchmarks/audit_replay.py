@@ -28,7 +28,9 @@ def export(tables: dict[str, pl.DataFrame], day: date, folder: Path) -> dict[str
     for name, rows in tables.items():
         moment = pl.col(TABLES[name].happened_at) if name in TABLES and TABLES[name].happened_at else None
         with replacing(folder / f"{name}.parquet") as draft:
-            (rows if moment is None else rows.filter((moment < day).fill_null(True))).write_parquet(draft, compression="lz4")
+            (rows if moment is None else rows.filter((moment < day).fill_null(True))).write_parquet(
+                draft, compression="lz4"
+            )
     return {name: folder / f"{name}.parquet" for name in tables}
 
 

@@ -8,6 +8,7 @@ from learnloop.areas.operations.drift import score_drift, stability_index
 from learnloop.areas.operations.outcomes import RISK_OUTCOMES, archive_risks
 from learnloop.home import Home
 from learnloop.home.manifest import InputManifest
+from learnloop.home.runs import note_input
 from learnloop.home.store import Store, open_last_run
 from learnloop.intake.audit.logs import log_warnings
 from learnloop.steps import Inputs, Table
@@ -65,6 +66,13 @@ def test_published_risks_are_scored_by_the_labels_that_models_learn_from(run_tab
     old, recent = AS_OF - timedelta(63), AS_OF - timedelta(7)
     publish(old)
     publish(recent)
+    # Neither a look back nor doubtful input settles anything. The night after them does.
+    published = set(home.history.rglob("*"))
+    for night in ({"as_of": AS_OF - timedelta(1)}, {"as_of": AS_OF, "doubts": ["sessions has lost rows"]}):
+        note_input(home, **night)
+        RISK_OUTCOMES.run(inputs)
+        assert set(home.history.rglob("*")) == published
+    note_input(home, AS_OF)
     scored = RISK_OUTCOMES.run(inputs).tables["risk_outcomes"]
 
     assert scored.select("risk", "published_on").rows() == [
@@ -74,3 +82,11 @@ def test_published_risks_are_scored_by_the_labels_that_models_learn_from(run_tab
     assert scored["auc"].to_list() == [1] * 4
     assert {path.stem for path in home.history.glob("*/*.parquet")} == {str(recent)}
     assert RISK_OUTCOMES.run(inputs).tables["risk_outcomes"].equals(scored)
+
+    # Half of the export is missing, and was let through. The scores on record stand.
+    note_input(home, AS_OF, ["sessions has lost rows"])
+    (active_days, *_) = inputs.store.files("active_days")
+    pl.read_parquet(active_days).clear().write_parquet(active_days)
+    assert RISK_OUTCOMES.run(inputs).tables["risk_outcomes"].equals(scored)
+    note_input(home, AS_OF)
+    assert not RISK_OUTCOMES.run(inputs).tables["risk_outcomes"].equals(scored)

@@ -1,6 +1,7 @@
 """A small school with a steady rhythm, the accidents of its export, and a webhook that takes alerts."""
 
 import json
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import polars as pl
 
 FIRST_DAY, TONIGHT = date(2024, 12, 1), date(2025, 3, 10)
 DAYS = {"learners": "signed_up_at", "contracts": "starts_at", "sessions": "started_at"}
+NOTICE = re.compile(r'<aside id="notice".*?</aside>')
 
 
 def school(end=TONIGHT, first_day=FIRST_DAY):
@@ -75,3 +77,11 @@ def webhook():
             yield server
         finally:
             server.shutdown()
+
+
+def notice(home):
+    return "".join(NOTICE.findall(home.report.read_text()))
+
+
+def without_notice(home):
+    return NOTICE.sub("", home.report.read_text())
