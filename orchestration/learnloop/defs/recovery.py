@@ -44,6 +44,9 @@ def remaining_assets(
             status.model_copy(update={"state": "failed", "reason": reason}).save(home)
 
     causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
+    if "intake" in failed:
+        # Even a view that reads no table is of no use then.
+        causes = dict.fromkeys(unmade - {REPORT}, "intake")
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
         if key in unmade and key not in causes and (lost := sorted(graph.needs(key) & causes.keys())):
             causes[key] = causes[lost[0]]

@@ -17,7 +17,6 @@ from learnloop.home.store import open_last_run
 from learnloop.util.clock import moment
 from learnloop.util.errors import UserError
 from learnloop.util.files import write_if_changed
-from learnloop.util.wording import sentence
 
 
 class WholeRun(BaseModel):
@@ -109,7 +108,7 @@ def fail_run(home: Home, reason: str, started_at: datetime) -> None:
     with updating_runs(home) as runs:
         if not (runs.last and runs.last.state == "failed" and runs.last.started_at >= started_at):
             now = datetime.now(UTC)
-            runs.last = WholeRun(state="failed", started_at=started_at, ended_at=now, problems=[sentence(reason)])
+            runs.last = WholeRun(state="failed", started_at=started_at, ended_at=now, problems=[reason])
 
 
 def note_input(home: Home, as_of: date, doubts: Iterable[str] = (), is_newest: bool = False) -> None:
@@ -129,7 +128,7 @@ def end_run(home: Home, step_in_hand: str | None = None) -> Runs:
             return runs
         statuses = {status.name: status for status in read_statuses(home) if status.name != step_in_hand}
         failed = [each for each in statuses.values() if each.state == "failed" and each.started_at >= run.started_at]
-        run.problems = [f"{status.title}: {sentence(status.safe_reason)}" for status in failed]
+        run.problems = [f"{status.title}: {status.safe_reason.rstrip('.')}." for status in failed]
         run.ended_at = run.ended_at or datetime.now(UTC)
         if failed:
             run.state = "failed"
