@@ -53,7 +53,7 @@ def test_new_files_a_failure_and_the_schedules_are_handled_without_a_person(run_
         assert len(calls) == 1 and "dee-4714" in pl.read_parquet(toy_home.outputs / "chances.parquet")["learner_id"]
 
         (request,) = sense("finish_runs")
-        assert [key.path[0] for key in request.asset_selection] == ["report", "tolerant"]
+        assert [key.path[0] for key in request.asset_selection] == ["publish", "report", "tolerant"]
         assert execute("finish", request).success
         assert pl.read_parquet(toy_home.outputs / "tolerant.parquet")["chance"].to_list() == [1, 1, 1]
         assert read_status(toy_home, "report").as_of == date(2025, 4, 2)

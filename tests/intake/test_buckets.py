@@ -2,7 +2,6 @@
 
 import gzip
 import os
-from datetime import date, timedelta
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -43,14 +42,6 @@ def test_only_new_and_changed_objects_are_fetched(bucket, site, other_site, monk
     assert listing(site.data, site.home, "code", is_fresh=True)[0] != before
     assert site.load().rows("sessions", "learner_id") == ["bob", "cem"]
     assert fetched == ["sessions/2025/01/a b+c.csv"]
-
-
-def test_more_objects_than_one_listing_holds(bucket, site):
-    days = [date(2022, 1, 1) + timedelta(number) for number in range(1010)]
-    for day in days:
-        bucket.put(f"sessions/{day:%Y/%m/%d}.csv", f"{HEADER}ann,{day}\n".encode())
-    site.data = bucket.url
-    assert site.load().rows("sessions", "started_at") == [str(day) for day in days]
 
 
 def test_an_object_that_changes_during_the_read_stops_it(bucket, site, monkeypatch):

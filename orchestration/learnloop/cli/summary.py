@@ -39,5 +39,8 @@ def summary_lines(home: Home, statuses: list[Status]) -> list[str]:
     for state, reasons in by_reason.items():
         section(f"{state.capitalize()}:", [f"{'; '.join(names)}: {sentence(why)}" for why, names in reasons.items()])
     section("Warnings:", list(dict.fromkeys(sentence(warning) for status in statuses for warning in status.warnings)))
-    section("Files:", [str(path) for path in (home.report, home.diagnostics, home.outputs) if path.exists()])
+    section("Published:", [note for status in statuses if status.name == "publish" for note in status.notes])
+    section(
+        "Files:", [str(path) for path in (home.report, home.diagnostics, home.outputs, home.views) if path.exists()]
+    )
     return lines

@@ -13,6 +13,7 @@ from learnloop.defs.dbt_models import LAYERS, dbt_layers
 from learnloop.defs.events import tracked
 from learnloop.defs.fits import fit_asset
 from learnloop.defs.partitions import cohort_ranges
+from learnloop.defs.publish import PUBLISH, PUBLISH_TITLE, publish_asset
 from learnloop.defs.tables import step_asset
 from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
@@ -43,7 +44,8 @@ class Graph:
             for step in steps
         ]
         self._before_report = {asset.op.name for asset in self.assets}
-        self.assets.append(_report(self.assets, self.catalogue, areas))
+        self.assets.append(publish_asset(self.catalogue, _unread(self.assets)))
+        self.assets.append(_report(self.catalogue, areas))
         self.first = {*self.assets[0].keys, *self.base.keys}
         """The assets that find the cohorts."""
         self.by_cohort = {key for asset in self.assets if asset.partitions_def for key in asset.keys}
@@ -56,33 +58,37 @@ class Graph:
             return set(self.step_of)
         base = [key for key, group in self.base.group_names_by_key.items() if group == "features"]
         wanted = dg.AssetSelection.groups(*areas) | dg.AssetSelection.assets(*base)
-        return {*wanted.upstream().required_multi_asset_neighbors().resolve(self.assets), REPORT}
+        return {*wanted.upstream().required_multi_asset_neighbors().resolve(self.assets), PUBLISH, REPORT}
 
     def steps(self, areas: Sequence[str] = ()) -> set[str]:
-        """The steps that make a run of these areas good. The report follows that verdict."""
+        """The steps that make a run of these areas good. Publishing and the report follow that verdict."""
         return {self.step_of[key] for key in self.keys(areas)} & self._before_report
 
     def needs(self, key: dg.AssetKey) -> set[dg.AssetKey]:
         """What an asset cannot be made without."""
         if step := self.catalogue.steps.get(self.step_of[key]):
             return {dg.AssetKey(name) for name in step.reads}
-        return set() if key == REPORT else set(self._parents[key])
+        return set() if key in (PUBLISH, REPORT) else set(self._parents[key])
 
     def blank_status(self, name: str) -> Status:
         if step := self.catalogue.steps.get(name):
             return Status(name=name, title=step.title, area=self.catalogue.areas[name])
-        others = {"intake": (raw.TITLE, "intake"), "report": (REPORT_TITLE, "report")}
+        others = {
+            "intake": (raw.TITLE, "intake"),
+            "publish": (PUBLISH_TITLE, "report"),
+            "report": (REPORT_TITLE, "report"),
+        }
         title, area = others.get(name) or (LAYERS[name], "features")
         return Status(name=name, title=title, area=area)
 
 
-def _report(
-    others: Sequence[dg.AssetsDefinition], catalogue: Catalogue, areas: Mapping[str, Area]
-) -> dg.AssetsDefinition:
-    """It follows every asset that nothing else reads, and so all of them."""
-    read = {parent for asset in others for parents in asset.asset_deps.values() for parent in parents}
-    last = sorted({key for asset in others for key in asset.keys} - read)
+def _unread(assets: Sequence[dg.AssetsDefinition]) -> set[dg.AssetKey]:
+    """What follows these assets follows all."""
+    read = {parent for asset in assets for parents in asset.asset_deps.values() for parent in parents}
+    return {key for asset in assets for key in asset.keys} - read
 
+
+def _report(catalogue: Catalogue, areas: Mapping[str, Area]) -> dg.AssetsDefinition:
     def work(workspace: Workspace, status: Status) -> Iterator[Any]:
         home = workspace.home()
         run = end_run(home, step_in_hand=status.name).last
@@ -100,10 +106,10 @@ def _report(
     # The priority keeps it last in a run that leaves out the assets that it follows.
     @dg.asset(
         key=REPORT,
-        op_tags={"dagster/priority": -1},
+        op_tags={"dagster/priority": -2},
         description="The findings, the diagnostics of every model, and the tables that the pages serve.",
         group_name="report",
-        deps=last,
+        deps=[PUBLISH],
     )
     def report(workspace: Workspace) -> Iterator[Any]:
         yield from tracked(

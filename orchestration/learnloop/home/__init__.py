@@ -57,6 +57,7 @@ class Home:
         self.demo_data = self.root / "demo_data"
         self.serving = self.root / "serving"
         self.report = self.root / "report.html"
+        self.views = self.root / "learnloop.duckdb"
         self.diagnostics = self.root / "diagnostics.html"
         self.report_record = self.versions / "report.json"
         self.default_config = self.root / "learnloop.toml"

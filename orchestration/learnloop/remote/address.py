@@ -13,10 +13,10 @@ Location = Path | str
 
 KINDS = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql", "s3": "s3"}
 SECRET_OPTIONS = ("password", "passwd", "sslpassword")
-# A password may hold any character unescaped, so it ends at the last @, unless that stands among the options.
+# A password may hold any character unescaped, so it ends at the last @ before the options.
 URL = re.compile(
     r"(?P<scheme>\w+)(\+\w+)?://"
-    r"((?=[^/@:]*(:\d+)?/[^?@]*\?\w+=)|(?P<user>[^:/?]*)(:(?P<password>.*))?@|)"
+    r"((?P<user>[^:/?]*)(:(?P<password>((?!\?\w+=).)*))?@)?"
     r"(?P<host>[^/?]*)/?(?P<path>[^?]*)\??(?P<options>.*)",
     re.DOTALL,
 )

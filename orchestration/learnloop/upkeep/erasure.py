@@ -2,24 +2,16 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable
 from pathlib import Path
-
-import polars as pl
-import polars.selectors as cs
 
 from learnloop.home import Home
 from learnloop.home.erasures import read_erasures
 from learnloop.home.status import read_statuses
 from learnloop.mail import ledger
 from learnloop.upkeep.pruning import drafts
-from learnloop.util.files import replacing, write_text
-from learnloop.util.frames import scan
+from learnloop.util.files import write_text
+from learnloop.util.learner_rows import ErasedAmong, erase_rows
 from learnloop.util.spreadsheets import mirror_as_csv
-
-ID_COLUMNS = cs.matches(r"(^|_)(learner|other|friend|sibling)_ids?$")
-
-ErasedAmong = Callable[[Iterable[str]], set[str]]
 
 
 def erase(home: Home, with_input: bool = False) -> None:
@@ -42,7 +34,7 @@ def erase(home: Home, with_input: bool = False) -> None:
         # The files' cached rows have accounts that must add up, so they are read again instead.
         shutil.rmtree(home.root / "intake", ignore_errors=True)
         for path in home.raw.rglob("*.parquet"):
-            _erase_rows(path, erased_among)
+            erase_rows(path, erased_among)
     if home.mail.exists():
         ledger.erase(home, erased_among)
     write_text(done, erasures.digest)
@@ -59,7 +51,7 @@ def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> N
             shutil.rmtree(path)
         path.unlink(missing_ok=True)
     for path in [path for folder in folders for path in folder.rglob("*.parquet")]:
-        _erase_rows(path, erased_among)
+        erase_rows(path, erased_among)
     for path in [*home.outputs.glob("*.csv"), *home.root.glob("days/*/*.csv")]:
         mirror_as_csv(path.with_suffix(".parquet"))
 
@@ -75,17 +67,3 @@ def _erase_from(home: Home, erased_among: ErasedAmong, folders: list[Path]) -> N
             status.notes = kept
             status.reason = "the message named an erased learner" if names_one(status.reason) else status.reason
             status.save(home)
-
-
-def _erase_rows(path: Path, erased_among: ErasedAmong) -> None:
-    rows = scan(path)
-    named = []
-    for column, kind in rows.select(ID_COLUMNS).collect_schema().items():
-        is_list = isinstance(kind, pl.List)
-        ids = (pl.col(column).explode() if is_list else pl.col(column)).cast(pl.String).drop_nulls().unique()
-        if erased := sorted(erased_among(rows.select(ids).collect()[column])):
-            match = (pl.element() if is_list else pl.col(column)).cast(pl.String).is_in(erased)
-            named.append(pl.col(column).list.eval(match).list.any() if is_list else match)
-    if named:
-        with replacing(path) as draft:
-            rows.remove(pl.any_horizontal(named)).sink_parquet(draft)
