@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import duckdb
@@ -56,7 +57,8 @@ def merge(
     if table.is_activity:
         # A column that an export gains or loses does not make its old rows new.
         shared = [name for name in table.key or names if all(_has(part, name) for part, _ in filled)]
-        kept, counts = _activity(db, [*shared, *rest])
+        is_apart = table.happened_at in shared and not _overlap(db, str(table.happened_at))
+        kept, counts = ("offered", "select 0, 0, 0 where false") if is_apart else _activity(db, [*shared, *rest])
     else:
         # An id that only some files have cannot tell their rows apart.
         key = [name for name in table.key if all(name in part.origins for part, _ in filled)]
@@ -97,6 +99,14 @@ def join_input(db: duckdb.DuckDBPyConnection, name: str, files: int) -> dict[int
 def _has(part: Part, column: str) -> bool:
     """A measure that is empty throughout a file is among its unused columns."""
     return column in part.origins or plain(column.removeprefix(MEASURE_PREFIX)) in part.unused
+
+
+def _overlap(db: duckdb.DuckDBPyConnection, time: str) -> bool:
+    """Files of separate periods, such as a database's months, share no row, and need not be compared."""
+    spans = db.sql(f"select min({time}), max({time}), count(*) - count({time}) from offered group by __file").fetchall()
+    if any(undated for _, _, undated in spans):
+        return True
+    return any(later[0] <= earlier[1] for earlier, later in pairwise(sorted(spans)))
 
 
 def _activity(db: duckdb.DuckDBPyConnection, compared: list[str]) -> tuple[str, str]:
