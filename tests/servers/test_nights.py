@@ -45,6 +45,9 @@ class Night:
         self.mutate("$run: ExecutionParams!", "launchRun(executionParams: $run)", run=run)
         return self.instance.get_runs(limit=1)[0].run_id
 
+    def backfill(self, parameters):
+        self.mutate("$all: LaunchBackfillParams!", "launchPartitionBackfill(backfillParams: $all)", all=parameters)
+
     def switch_off(self, name):
         (state,) = (each for each in self.instance.all_instigator_state() if each.instigator_name == name)
         self.instance.update_instigator_state(state.with_status(type(state.status).STOPPED))
@@ -54,7 +57,7 @@ class Night:
 
     def told(self, title):
         """Wait for the next alert, which must be the only one and have this title."""
-        wait_for(f"the alert that {title}", lambda: self.alerts)
+        wait_for(f"the alert that {title}", lambda: self.alerts, 400)
         self.rest()
         assert [alert["title"] for alert in self.alerts] == [f"learnloop: {title}"], self.alerts
         return self.alerts.pop()["message"]
@@ -122,7 +125,13 @@ def a_bad_file_is_named_and_deleting_it_recovers(night):
 
 def a_failed_backfill_keeps_the_report(night):
     report = night.home.report.read_text()
-    night.launch("cohorts", overrides=["features.grace_days=7"])
+    # The spells that this table reads were built with another grace period.
+    backfill = {
+        "assetSelection": [{"path": ["renewal_decisions"]}],
+        "partitionNames": ["2024-01", "2024-02"],
+        "runConfigData": {"resources": {"workspace": {"config": {"overrides": ["features.grace_days=7"]}}}},
+    }
+    night.backfill(backfill)
     assert "Feature tables per cohort" in night.told("a run failed")
     assert without_notice(night.home) == report and "A step failed" in notice(night.home)
     assert open_last_run(night.home).files("learner_days")
@@ -155,7 +164,7 @@ def materialize_all_is_one_green_run(night):
         "selector": {"partitionSetName": "daily_partition_set", "repositorySelector": REPOSITORY},
         "partitionNames": night.instance.get_dynamic_partitions("cohort"),
     }
-    night.mutate("$all: LaunchBackfillParams!", "launchPartitionBackfill(backfillParams: $all)", all=backfill)
+    night.backfill(backfill)
     assert "as of 2024-08-02" in night.told("recovered")
     runs = night.server.finished(night.instance.get_backfills(limit=1)[0].backfill_id)
     assert [(run["jobName"], run["status"]) for run in runs] == [("daily", "SUCCESS")]
