@@ -96,7 +96,7 @@ def test_a_stall_needs_no_earlier_run_and_is_accepted_once_for_all_its_nights(ho
     later = stalled(school(TONIGHT + 5 * DAY), 30, "contracts")
     assert "30 days" in night(later).accepted[0] and read_runs(home).doubts
     with pytest.raises(InputRefused, match="because sessions has stalled"):
-        night(stalled(stalled(school(TONIGHT + 9 * DAY), 34, "contracts"), 4, "sessions"))
+        night(stalled(stalled(school(TONIGHT + 9 * DAY), 34, "contracts"), 4, "sessions"), TONIGHT + 9 * DAY)
 
 
 def test_accepting_a_loss_does_not_accept_the_next(night):
@@ -123,6 +123,13 @@ def test_erasures_corrections_and_a_quiet_season_are_no_accident(night):
     holiday = school(TONIGHT + 21 * DAY)
     holiday["sessions"] = holiday["sessions"].filter((STARTED < TONIGHT) | (pl.int_range(pl.len()) % 40 == 0))
     assert night(holiday).accepted == []
+
+
+def test_learners_who_turn_out_to_be_staff_are_no_loss(night):
+    tables = school()
+    night(tables)
+    reading = night(tables | {"learners": tables["learners"].with_columns(is_staff=pl.int_range(pl.len()) < 40)})
+    assert reading.manifest.rows["sessions"] == len(tables["sessions"]) - 40 * 30
 
 
 def test_old_files_run_as_of_any_day(night):

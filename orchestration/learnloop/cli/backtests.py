@@ -73,7 +73,7 @@ def run_backtest(
             rows += [_row(latest, status) for status in statuses if status.state == "failed"]
     finally:
         # These are as large as the logs, and can be made again.
-        for name in ("raw", "intake", "features", "versions", "mail"):
+        for name in ("raw", "baseline", "intake", "features", "versions", "mail"):
             shutil.rmtree(own.root / name, ignore_errors=True)
 
     results = pl.DataFrame(rows, SCHEMA)

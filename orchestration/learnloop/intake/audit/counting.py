@@ -26,13 +26,15 @@ class RowCounter:
     def distinct_rows(self, table: InputTable, path: Path, without: Collection[str]) -> DailyRows:
         """Rows that differ in a required column, less those of the learners in `without`."""
         self.db.execute("create or replace table left_out as select unnest(?::varchar[]) as id", [list(without)])
-        stays = " and ".join(["true", *(f"{column} not in (from left_out)" for column in table.learner_columns)])
+        stays = " and ".join(
+            ["true", *(f"coalesce({column}, '') not in (from left_out)" for column in table.learner_columns)]
+        )
         columns = ", ".join(map(identifier, dict.fromkeys(filter(None, [*table.required, table.happened_at]))))
         return self._by_day(table, f"(select distinct {columns or '*'} from {parquet(path)} where {stays})")
 
     def learners(self, table: InputTable, path: Path) -> set[str]:
         queries = (f"select distinct {column} from {parquet(path)}" for column in table.learner_columns)
-        return {learner for query in queries for (learner,) in self.db.execute(query).fetchall()}
+        return {learner for query in queries for (learner,) in self.db.execute(query).fetchall() if learner}
 
     def columns(self, path: Path) -> list[str]:
         return self.db.sql(f"from {parquet(path)}").columns

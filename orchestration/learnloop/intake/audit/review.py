@@ -16,6 +16,8 @@ from learnloop.home.runs import read_runs
 from learnloop.intake.audit.counting import DailyRows, RowCounter
 from learnloop.intake.audit.losses import find_loss
 from learnloop.intake.audit.stalls import Stall, find_stall
+from learnloop.intake.exports import exports_in_use, tables_read
+from learnloop.intake.merging.derived import DERIVED_TABLES
 from learnloop.intake.merging.tables import Loaded
 from learnloop.settings import Settings
 from learnloop.settings.schema import LOGS, TABLES, InputTable
@@ -53,9 +55,13 @@ def audit_input(
     with home.scratch() as scratch, closing(connect(scratch)) as db:
         audit = _Audit(home, RowCounter(db, settings.timezone), settings, as_of)
         findings, staff = Findings(), loaded.get("learners", Loaded()).staff
-        for name, table in settings.intake.tables().items():
+        derived = [f"from {export.table.name}" for export in exports_in_use(settings)]
+        for name, table in tables_read(settings).items():
             if audit.covers(name) and (loss := audit.loss(table, paths[name], staff)):
-                findings.changes.append(loss + _changed_files(home, name, loaded.get(name, Loaded())))
+                files = _changed_files(home, name, loaded.get(name, Loaded()), derived)
+                # What follows from an export may shrink, as when a statement is voided. Its events may not.
+                if files or not (derived and name in DERIVED_TABLES):
+                    findings.changes.append(loss + files)
         stalls = audit.new_stalls(paths)
         earlier = audit.earlier_stalls() if stalls else {}
     for name, stall in stalls.items():
@@ -146,7 +152,7 @@ class _Audit:
         return int(self.counter.db.execute(f"select count(*) from ({newcomers})").fetchall()[0][0])
 
 
-def _changed_files(home: Home, table: str, loaded: Loaded) -> str:
+def _changed_files(home: Home, table: str, loaded: Loaded, derived: list[str]) -> str:
     """The files that are gone or shorter, in brackets. A file may be renamed, so this alone is no accident."""
     path = home.baseline / "intake_files.parquet"
     earlier = pq.ParquetFile(path).read(["table", "file", "read"]).to_pylist() if path.exists() else []
@@ -156,7 +162,7 @@ def _changed_files(home: Home, table: str, loaded: Loaded) -> str:
         if row["file"] in now
         else f"{row['file']} is gone"
         for row in earlier
-        if row["table"] == table and now.get(row["file"], 0) < row["read"]
+        if row["table"] == table and row["file"] not in derived and now.get(row["file"], 0) < row["read"]
     ]
     if len(changes) > MOST_FILES_NAMED:
         changes[MOST_FILES_NAMED:] = [f"and {len(changes) - MOST_FILES_NAMED} more files"]
