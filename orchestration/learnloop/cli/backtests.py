@@ -63,13 +63,13 @@ def run_backtest(
             raise UserError(f"The data ends before {max(days)}; the latest day to run as of is {latest}.")
         for day in sorted(set(days) or {latest - timedelta(every * (number + 1)) for number in range(runs)}):
             say(f"As of {day}")
-            statuses = run_pipeline(own, day, areas, overrides, accept_input=True)
+            statuses = run_pipeline(own, day, areas, overrides, accept_input=True, publish=False)
             rows += [_row(day, status) for status in statuses if status.comparison or status.state == "failed"]
             if not any(status.name == "intake" and status.state == "failed" for status in statuses):
                 shutil.copytree(own.outputs, own.root / "days" / str(day))
         if own.history.exists():
             say(f"Outcomes as of {latest}")
-            statuses = run_pipeline(own, latest, ["operations"], overrides, accept_input=True)
+            statuses = run_pipeline(own, latest, ["operations"], overrides, accept_input=True, publish=False)
             rows += [_row(latest, status) for status in statuses if status.state == "failed"]
     finally:
         # These are as large as the logs, and can be made again.

@@ -10,6 +10,7 @@ from dagster import DagsterEventType as Event
 
 from learnloop.defs.graph import REPORT, Graph
 from learnloop.defs.partitions import COHORT, PARTITION_TAGS, range_tags
+from learnloop.defs.publish import PUBLISH
 from learnloop.defs.workspace import ROUTE, WHOLE_RUN, Workspace
 from learnloop.home import Home
 from learnloop.home.runs import end_run, fail_run, read_runs
@@ -45,8 +46,8 @@ def remaining_assets(
 
     causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
     if "intake" in failed:
-        # Even a view that reads no table is of no use then.
-        causes = dict.fromkeys(unmade - {REPORT}, "intake")
+        # Even a view that reads no table is of no use then. Publishing still has erasures to carry out.
+        causes = dict.fromkeys(unmade - {PUBLISH, REPORT}, "intake")
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
         if key in unmade and key not in causes and (lost := sorted(graph.needs(key) & causes.keys())):
             causes[key] = causes[lost[0]]
