@@ -25,7 +25,11 @@ tangled as (
 -- A renewal starts as a term of its plan ends, and each term is renewed once.
 renewals as (
 
-    select later.learner_id, later.term_number, earlier.term_number as follows
+    select
+        later.learner_id,
+        later.term_number,
+        earlier.term_number as follows,
+        abs((later.ends_on - later.starts_on) - (earlier.ends_on - earlier.starts_on)) <= 3 as is_same_length
     from tangled as later
     inner join tangled as earlier on later.learner_id = earlier.learner_id and later.plan = earlier.plan
     where later.is_inferred and earlier.is_inferred and earlier.renews
@@ -47,11 +51,18 @@ top_ups as (
 
 ),
 
+-- A term that is renewed at its own length was a whole one, which only happened to end with another.
+whole as (
+
+    select learner_id, follows as term_number from renewals where is_same_length
+
+),
+
 links as (
 
-    from renewals
+    select learner_id, term_number, follows from renewals
     union all
-    from top_ups anti join renewals using (learner_id, term_number)
+    from top_ups anti join renewals using (learner_id, term_number) anti join whole using (learner_id, term_number)
 
 ),
 

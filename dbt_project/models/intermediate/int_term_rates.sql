@@ -7,8 +7,9 @@ with terms as (
         renews and ends_on is not null as is_recurring,
         (ends_on - starts_on)::integer as days,
         round(days / {{ month }})::integer as nearest_months,
+        starts_on + to_months(nearest_months) = ends_on as is_on_calendar,
+        days = 28 and not is_on_calendar as is_four_weeks,
         lag(days) over on_plan as days_before,
-        lead(days) over on_plan as days_after,
         lag(price) over on_plan as price_before
     from {{ ref("contract_terms") }}
     window on_plan as (partition by learner_id, subscription_number, plan, is_top_up order by term_number)
@@ -20,8 +21,9 @@ measured as (
     select
         *,
         case
-            when days = 28 and 28 in (days_before, days_after) then false
-            when starts_on + to_months(nearest_months) = ends_on then true
+            -- A February is four weeks too, so its neighbours tell which it is.
+            when days = 28 and (lag(is_four_weeks) over on_plan or lead(is_four_weeks) over on_plan) then false
+            when is_on_calendar then true
             -- Calendar months differ in length, so a term within three days of a whole number of them is that number.
             else days > 28 and abs(days - {{ month }} * nearest_months) <= 3 and not is_top_up
         end as is_whole_months,
@@ -30,6 +32,7 @@ measured as (
             if(is_whole_months, nearest_months, days / {{ month }})
         )::double as own_months
     from terms
+    window on_plan as (partition by learner_id, subscription_number, plan, is_top_up order by term_number)
 
 ),
 

@@ -2,6 +2,7 @@ select
     content_id,
     title,
     nullif(array_to_string([trim(part) for part in string_split(folder, '/') if trim(part) <> ''], '/'), '') as folder,
+    course,
     kind,
     url,
     {{ day_of("published_at") }} as published_on,

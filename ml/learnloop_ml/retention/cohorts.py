@@ -46,7 +46,8 @@ def curve_tables(
         for cohort, selection in selections.items():
             own = counts if cohorts is None else counts.filter(cohort=cohort)
             keys = {"plan": pl.lit(names[clock]), "cohort": pl.lit(cohort), "unit": pl.lit(clock[1])}
-            fits.append(fit_rows(own, selection, is_pooled=cohorts is None).with_columns(**keys))
+            is_maximum = cohorts is None and not (plan and plan.is_thin)
+            fits.append(fit_rows(own, selection, is_maximum).with_columns(**keys))
             curves.append(curve_rows(own, selection, last_period, model.settings.interval, rate).with_columns(**keys))
     return pl.concat(fits, how="diagonal"), pl.concat(curves, how="diagonal")
 

@@ -5,16 +5,15 @@ from datetime import date
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, ndtri
+from scipy.special import expit, logit, ndtri
 
 from learnloop_ml.retention.moves import Moves
 from learnloop_ml.retention.plans import MONTHS
 from learnloop_ml.retention.shifts import Shifts, month_number
 from learnloop_ml.retention.signals import Signals
 
-QUANTITIES = ["subscribers", "renewals", "revenue", "cumulative_revenue"]
-BORROWED_SD = 1.0
-"""How far, in log-odds, a plan may lie from the one whose curve it borrows."""
+QUANTITIES = ["subscribers", "renewals", "revenue", "cumulative_revenue", "mrr"]
+COUNTS = ("subscribers", "renewals")
 ROWS_AT_ONCE = 5000
 
 
@@ -25,7 +24,10 @@ class Outlook:
     unit: str
     shifts: Shifts | None
     signals: Signals
+    is_assumed: bool = False
+    """The plan has faced no decision, so its curve is a prior."""
     is_borrowed: bool = False
+    """That prior is the curve of another plan of the same length."""
     moves: Moves = field(default_factory=Moves)
 
     def opportunity(self, ahead: pl.Expr) -> pl.Expr:
@@ -37,11 +39,15 @@ class Outlook:
         days = pl.format("{}d", ahead * pl.col("term_days"))
         return pl.col("paid_until").dt.offset_by(pl.when(months % 1 == 0).then(whole_months).otherwise(days))
 
-    def signal(self, subscribers: pl.DataFrame, as_of: date) -> np.ndarray:
+    def next_log_odds(self, on_curve: np.ndarray, subscribers: pl.DataFrame, as_of: date) -> np.ndarray:
+        """Of leaving at the next opportunity: their own `p_not_renew`, or else the curve's with their signals."""
         if self.unit == "week":
-            return np.zeros(subscribers.height)
+            return on_curve
         overdue = (as_of - subscribers["paid_until"]).dt.total_days().to_numpy()
-        return self.signals.shift(overdue, subscribers["has_asked_to_cancel"].to_numpy())
+        signalled = on_curve + self.signals.shift(overdue, subscribers["has_asked_to_cancel"].to_numpy())
+        own = logit(subscribers["p_not_renew"].to_numpy().clip(1e-9, 1 - 1e-9))
+        # No model has seen a renewal of an assumed plan, so none knows better than the assumption.
+        return np.where(np.isnan(own) | self.is_assumed, signalled, own)
 
 
 def month_edges(as_of: date) -> pl.Series:
@@ -54,17 +60,15 @@ def forecast_moments(outlook: Outlook, subscribers: pl.DataFrame, as_of: date) -
     The variance adds the luck of each subscriber to the delta method's share for the curve and the months to come.
     """
     traits = ["cohort", *outlook.shifts.curve.effects] if outlook.shifts else []
-    timing = (
-        ["term_starts_on"] if outlook.unit == "week" else ["term_months", "term_days", "has_asked_to_cancel", "price"]
-    )
+    timing = ["term_months", "term_days", "has_asked_to_cancel", "price", "p_not_renew"]
+    if outlook.unit == "week":
+        timing = ["term_starts_on"]
     keys = [*traits, *timing, "period", "paid_until"]
     kinds = subscribers.group_by(keys).len().sort(keys)
     parts = [_moments(outlook, rows, as_of) for rows in kinds.iter_slices(ROWS_AT_ONCE)]
     moments, gradient = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
     if shifts := outlook.shifts:
         moments[1] += np.sum((gradient @ shifts.covariance) * gradient, axis=-1)
-        # The months' effects enter every hazard once, so their gradients add up to that of a common shift.
-        moments[1] += outlook.is_borrowed * (BORROWED_SD * gradient[..., shifts.terms["month"]].sum(axis=-1)) ** 2
     return moments
 
 
@@ -74,7 +78,7 @@ def forecast_table(moments: np.ndarray, as_of: date, level: float, has_prices: b
     for name, mean, variance, most in zip(QUANTITIES, *moments, strict=True):
         margin = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0))
         limits = {name: mean, f"{name}_lower": mean - margin, f"{name}_upper": mean + margin}
-        is_known = has_prices or "revenue" not in name
+        is_known = has_prices or name in COUNTS
         columns |= {key: np.where(is_known, np.clip(value, 0, most), np.nan) for key, value in limits.items()}
     return pl.DataFrame({"month": edges[:-1], "ends_on": edges[1:], **columns}, nan_to_null=True)
 
@@ -98,12 +102,13 @@ def _moments(outlook: Outlook, kinds: pl.DataFrame, as_of: date) -> tuple[np.nda
     if outlook.shifts and is_faced.any():
         log_odds, design = outlook.shifts.log_odds(grid.filter(is_faced.ravel()).with_columns(month_number("day")))
         hazard[is_faced] = log_odds
-        hazard[:, 0] += outlook.signal(kinds, as_of)
+        hazard[:, 0] = outlook.next_log_odds(hazard[:, 0], kinds, as_of)
         hazard = expit(hazard) * is_faced
     # Column k is the chance of staying through k opportunities; each quantity is a weighted sum of these.
     survival = np.column_stack([np.ones(kinds.height), np.cumprod(1 - hazard, axis=1)])
     sizes, moves = kinds["len"].to_numpy(), outlook.moves
     price = 0 if is_weekly else kinds["price"].fill_null(0).to_numpy()[:, None]
+    mrr = 0 if is_weekly else price / kinds["term_months"].to_numpy()[:, None]
     # Given that they stay through opportunity k: the chance that they are still on this plan, and that they move at k.
     on_plan = (1 - moves.share) ** np.arange(width + 1)
     moving = -np.diff(on_plan, prepend=1)
@@ -116,9 +121,10 @@ def _moments(outlook: Outlook, kinds: pl.DataFrame, as_of: date) -> tuple[np.nda
         faced = (is_faced & (days < end)).sum(axis=1)[:, None]
         is_past = (np.arange(width + 1) <= faced) * (np.arange(width + 1) > 0) * (not is_weekly)
         moved = is_past * moving * moves.later[:, np.maximum(month - month_of, 0)]
-        remains = (np.arange(width + 1) == faced) * (ends >= end)[:, None] * on_plan + moved[0]
+        remains = (np.arange(width + 1) == faced) * (ends >= end)[:, None] * on_plan
         terms, revenue = is_past * on_plan + moved[1], is_past * on_plan * price + moved[2]
-        for quantity, weight in enumerate([remains, terms - earlier_terms, revenue - earlier_revenue, revenue]):
+        weights = [remains + moved[0], terms - earlier_terms, revenue - earlier_revenue, revenue]
+        for quantity, weight in enumerate([*weights, remains * mrr + moved[3]]):
             if not weight.any():
                 continue
             from_here = np.cumsum((weight * survival)[:, ::-1], axis=1)[:, ::-1]

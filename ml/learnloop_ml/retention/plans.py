@@ -24,6 +24,9 @@ class PlanModel:
     """Of the selected curve, with covariates if they helped."""
     decisions: int
     do_shifts_last: bool = False
+    term_months: float | None = None
+    is_thin: bool = False
+    """It has so few leavers or stayers that its curve leans on a prior."""
 
     @property
     def forecaster(self) -> Shifts:
@@ -45,6 +48,12 @@ def plan_names(tables: Tables) -> dict[Clock, str]:
         (plan, unit): f"{plan} (weekly)" if unit == "week" and (plan, "renewal") in clocks else plan
         for plan, unit in sorted(clocks)
     }
+
+
+def plan_lengths(tables: Tables) -> dict[Clock, float | None]:
+    """The months in each plan's term. A term with no end has none."""
+    lengths = tables["term_traits"].group_by(CLOCK).agg(pl.col("term_months").median()).collect()
+    return {(plan, unit): months for plan, unit, months in lengths.rows()}
 
 
 def rate_per_period(yearly_rate: float, term_months: ArrayLike) -> np.ndarray:

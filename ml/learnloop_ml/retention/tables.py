@@ -25,8 +25,8 @@ CURVE_COLUMNS = pl.Schema(
 )
 
 
-def fit_rows(counts: pl.DataFrame, selection: Selection | None, is_pooled: bool = True) -> pl.DataFrame:
-    """The likelihood-ratio test of duration dependence needs maxima of the likelihood, so only a pooled fit has it."""
+def fit_rows(counts: pl.DataFrame, selection: Selection | None, is_maximum: bool = True) -> pl.DataFrame:
+    """The test of duration dependence needs maxima of the likelihood, so a fit with a prior has none."""
     counts, rows = totals(counts), list[dict[str, object]]()
     if counts.height:
         observed = counts_log_likelihood(counts, (counts["leavers"] / counts["at_risk"]).to_numpy())
@@ -40,7 +40,7 @@ def fit_rows(counts: pl.DataFrame, selection: Selection | None, is_pooled: bool 
         if counts.height:
             row |= {"aic": 2 * curve.family.size - 2 * fit, "bic": bic(curve, counts)}
             row |= {"percent_error": percent_error(curve, counts)}
-        if is_pooled and (simpler := curves.get(WITHOUT_SHAPE.get(name, ""))):
+        if is_maximum and (simpler := curves.get(WITHOUT_SHAPE.get(name, ""))):
             statistic = max(2 * (curve.log_likelihood - simpler.log_likelihood), 0.0)
             row |= {"duration_statistic": statistic, "duration_p_value": float(chdtrc(1, statistic))}
         rows.append(row)

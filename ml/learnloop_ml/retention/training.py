@@ -15,7 +15,8 @@ from learnloop_ml.core.threads import one_blas_thread
 from learnloop_ml.retention.families import FAMILIES, GEOMETRIC
 from learnloop_ml.retention.lifetimes import totals
 from learnloop_ml.retention.model import RetentionModel
-from learnloop_ml.retention.plans import Clock, PlanModel, by_clock, plan_names
+from learnloop_ml.retention.plans import Clock, PlanModel, by_clock, plan_lengths, plan_names
+from learnloop_ml.retention.priors import is_thin, prior_for, thin_plan
 from learnloop_ml.retention.regressions import compare_regressions
 from learnloop_ml.retention.selection import (
     TIE,
@@ -38,29 +39,38 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> FitResult:
     if not (names := plan_names(tables)):
         raise NotEnoughData("it needs contracts")
     counts = by_clock(tables["retention_counts"].collect())
+    lengths, thin = plan_lengths(tables), []
     plans, backtests, notes = {}, {}, []
     for clock, name in names.items():
         if clock not in counts:
             notes.append(f"{name}: no {clock[1]} has been faced and decided yet, so it has no curve.")
             continue
-        try:
-            backtests[clock] = run_backtests(counts[clock])
-            selection = select(counts[clock], backtests[clock])
-        except NotEnoughData as reason:
-            notes.append(f"{name}: the data is too thin for a curve, as {reason}.")
+        if clock[1] == "week" and not counts[clock]["leavers"].sum():
+            notes.append(f"{name}: no one has withdrawn yet, so it has no curve.")
             continue
+        if is_thin(counts[clock]):
+            thin.append(clock)
+            continue
+        backtests[clock] = run_backtests(counts[clock])
+        selection = select(counts[clock], backtests[clock])
         plain = selection.curves[selection.selected]
         curve = with_covariates(plain, counts[clock], backtests[clock], settings.covariates)
         with one_blas_thread():
             shifts, do_last = fit_shifts(curve, counts[clock]), do_shifts_last(selection.selected, backtests[clock])
-        plans[clock] = PlanModel(selection, shifts, int(counts[clock]["at_risk"].sum()), do_last)
+        plans[clock] = PlanModel(selection, shifts, int(counts[clock]["at_risk"].sum()), do_last, lengths[clock])
         if counts[clock]["period"].n_unique() == 1:
             notes.append(f"{name}: only one period has been seen, so its curve assumes that later ones are like it.")
+    for clock in thin:
+        plans[clock] = thin_plan(counts[clock], prior_for(clock[1], lengths[clock], plans, settings), lengths[clock])
+        leavers, decisions = counts[clock].select(pl.col("leavers", "at_risk").sum()).row(0)
+        notes.append(
+            f"{names[clock]}: with {leavers:,} leaving in {decisions:,} decisions, its curve leans on a prior."
+        )
 
     model = RetentionModel(
         plans, Signals.fit(tables["renewal_signals"].collect()), tables["plan_moves"].collect(), settings
     )
-    tested = {clock: backtests[clock] for clock in plans if backtests[clock]}
+    tested = {clock: backtests[clock] for clock in plans if backtests.get(clock)}
     chosen = {plan.selection.selected for plan in plans.values()}
     return FitResult(
         model,

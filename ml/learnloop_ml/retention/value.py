@@ -21,18 +21,23 @@ def residual_values(
     on_plan = moving = np.zeros(subscribers.height) if outlook.unit == "week" else renewal
     if outlook.unit == "renewal" and (shifts := outlook.shifts):
         log_odds, _ = shifts.log_odds(subscribers.with_columns(month_number("paid_until")))
-        renewal = expit(-log_odds - outlook.signal(subscribers, as_of))
+        renewal = expit(-outlook.next_log_odds(log_odds, subscribers, as_of))
         years_to_wait = np.maximum((subscribers["paid_until"] - as_of).dt.total_days().to_numpy(), 0) / 365.25
         renewals = renewal * _renewals(shifts, subscribers, moves.share, settings.discount_rate)
         renewals /= (1 + settings.discount_rate) ** years_to_wait
         on_plan, moving = renewals * (1 - moves.share), renewals * moves.share
     revenue = on_plan * subscribers["price"].to_numpy() + moving * moves.revenue
+    is_renewing = outlook.unit == "renewal"
+    assumed = revenue if outlook.is_assumed else moving * moves.assumed_revenue
     return subscribers.select(
         *["learner_id", "cohort", "plan", "period", "paid_until", "price"],
+        mrr=pl.col("price") / pl.col("term_months") if is_renewing else pl.lit(None, pl.Float64),
         p_renew=pl.Series(renewal, nan_to_null=True),
         residual_lifetime=pl.Series(on_plan + moving * moves.terms, nan_to_null=True),
         residual_value=pl.Series(revenue * settings.margin, nan_to_null=True),
-        is_borrowed=outlook.is_borrowed and outlook.unit == "renewal",
+        assumed_value=pl.Series(assumed * settings.margin, nan_to_null=True),
+        is_assumed=outlook.is_assumed and is_renewing,
+        is_borrowed=outlook.is_borrowed and is_renewing,
     )
 
 
@@ -55,7 +60,6 @@ def value_tables(residuals: pl.DataFrame, terms: pl.DataFrame, margin: float) ->
     is_current = pl.col("plan").is_not_null()
     residual = pl.when(is_current).then("residual_value").when(pl.col("earned_value").is_not_null()).then(0.0)
     everyone = everyone.with_columns(residual_value=residual, lifetime_value=pl.col("earned_value") + residual)
-    has_curves = (pl.col("residual_lifetime").is_not_null() | ~is_current).all()
     cohorts = (
         pl.concat([everyone, everyone.with_columns(cohort=pl.lit("all"))])
         .group_by("cohort", maintain_order=True)
@@ -63,8 +67,9 @@ def value_tables(residuals: pl.DataFrame, terms: pl.DataFrame, margin: float) ->
             subscribers_ever=pl.len(),
             subscribers=is_current.sum(),
             earned_value=_sum("earned_value"),
-            residual_lifetime=pl.when(has_curves).then(pl.col("residual_lifetime").mean()),
-            residual_value=pl.when(has_curves).then(_sum("residual_value")),
+            residual_lifetime=pl.col("residual_lifetime").mean(),
+            residual_value=_sum("residual_value"),
+            assumed_share=(pl.col("assumed_value").sum() / pl.col("residual_value").sum()).fill_nan(0),
         )
         .with_columns(lifetime_value=pl.col("earned_value") + pl.col("residual_value"))
         .with_columns(lifetime_value_per_subscriber=pl.col("lifetime_value") / pl.col("subscribers_ever"))

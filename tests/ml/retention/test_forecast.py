@@ -23,15 +23,15 @@ AS_OF = date(2022, 1, 20)
 COUNTS = cohort_counts(0, size=100)
 
 
-def predict(subscribers, unit="renewal", moves=(), **settings):
+def predict(subscribers, unit="renewal", moves=(), risks=None, **settings):
     """With a known chance of 0.2 of leaving at each opportunity."""
     tables = library_tables(COUNTS, AS_OF, subscribers)
     curve = Curve(GEOMETRIC, np.array([logit(0.2)]), np.zeros((1, 1)), 0.0)
-    plan = PlanModel(Selection({"geometric": curve}, "geometric", {}), no_shifts(curve), 1)
+    plan = PlanModel(Selection({"geometric": curve}, "geometric", {}), no_shifts(curve), 1, term_months=1.0)
     signals = Signals.fit(tables["renewal_signals"].collect())
     moves = pl.DataFrame(moves) if moves else tables["plan_moves"].collect()
     plans = {("monthly", unit): plan, ("annual", unit): plan}
-    return RetentionModel(plans, signals, moves, RetentionSettings(**settings)).predict(tables, AS_OF)
+    return RetentionModel(plans, signals, moves, RetentionSettings(**settings)).predict(tables, AS_OF, risks)
 
 
 def test_a_known_curve_gives_binomial_forecasts():
@@ -90,10 +90,36 @@ def test_a_new_plan_borrows_a_curve_with_a_wider_interval():
     assert forecast["subscribers_lower"][1] < 60 < forecast["subscribers_lower"][0]
 
 
-def test_nothing_is_forecast_without_a_curve_to_borrow():
-    results = predict([{}], unit="week")
-    assert "subscriber_forecast" not in results
-    assert results["subscriber_value"]["lifetime_value"].to_list() == [None]
+def test_a_plan_that_has_faced_no_renewal_rests_on_the_stated_assumption_and_says_so():
+    yearly = {"plan": "yearly", "term_months": 12.0, "term_days": 365, "price": 120.0}
+    results = predict([{}] * 100 + [yearly] * 100, assumed_annual_renewal=0.4)
+    own = results["plan_forecast"].filter(plan="yearly").row(0, named=True)
+    assert (own["subscribers"], own["mrr"]) == pytest.approx((40, 400))
+    assert own["is_assumed"] and not own["is_borrowed"]
+    assert own["subscribers_lower"] < 15 and own["subscribers_upper"] > 65
+    assert results["subscriber_forecast"]["assumed_share"][0] == pytest.approx(4800 / 5600)
+    values = results["subscriber_value"]
+    share = values.filter("is_assumed")["residual_value"].sum() / values["residual_value"].sum()
+    assert results["cohort_value"].filter(cohort="all")["assumed_share"].item() == pytest.approx(share)
+
+
+def test_one_leaver_does_not_make_the_curve_of_those_who_all_renewed():
+    days = {"cohort": "2020-01", "due_on": month(3), "known_on": month(4), "unit": "renewal"}
+    rows = [days | {"plan": "monthly", "period": period, "at_risk": 40, "leavers": 0} for period in range(1, 6)]
+    rows += [days | {"plan": "legacy", "period": period, "at_risk": 1, "leavers": period // 3} for period in (1, 2, 3)]
+    tables = library_tables(pl.DataFrame(rows), AS_OF, [{"period": 6}] * 40)
+    results = fit_retention(tables, RetentionSettings()).model.predict(tables, AS_OF)
+    assert 0.9 <= results["subscriber_value"]["p_renew"].min() < 0.999
+    last = results["subscriber_forecast"].row(-1, named=True)
+    assert last["subscribers_upper"] - last["subscribers_lower"] > 5
+
+
+def test_a_subscribers_own_risk_takes_the_place_of_the_curve_for_one_renewal():
+    results = predict([{}, {}], risks=pl.DataFrame({"learner_id": ["00000"], "p_not_renew": [0.6]}))
+    values = results["subscriber_value"]
+    assert values["p_renew"].to_list() == pytest.approx([0.4, 0.8])
+    assert values["residual_value"][0] == pytest.approx(values["residual_value"][1] / 2)
+    assert results["subscriber_forecast"]["mrr"][:2].to_list() == pytest.approx([12, 9.6])
 
 
 def test_silence_in_the_grace_period_and_requests_to_cancel_count_as_they_did_before():

@@ -251,6 +251,50 @@ models:
           description: No two rows have the same key.
           arguments: {columns: [learner_id, day]}
 
+  - name: arrival_counts
+    description: >
+      Learners counted by when they began to wait for a spell, and by when and on which plan it started, if it has.
+      Weeks count back from the as-of day, from 0.
+    columns:
+      - {name: kind, description: "For a first spell, new. For a later one, reactivated."}
+      - {name: entered_weeks_ago, description: "The week of the sign-up, or in which the last spell was lost."}
+      - {name: arrived_weeks_ago, description: The week in which the spell started. Empty for those who still wait.}
+      - {name: plan, description: The plan of its first term.}
+      - {name: unit, description: What that plan's clock counts.}
+      - {name: learners, description: The count.}
+      - {name: term_months, description: The median length of their first terms.}
+      - {name: price, description: The sum of their first terms' prices.}
+    data_tests:
+      - grain:
+          name: arrival_counts_grain
+          description: No two rows have the same key.
+          arguments: {columns: [kind, entered_weeks_ago, arrived_weeks_ago, plan, unit]}
+
+  - name: learner_outcomes
+    description: >
+      One row per learner, with what was known at sign-up and what came of it. Named attributes are columns too. An
+      outcome is empty until it is known for everyone alike.
+    columns:
+      - {name: learner_id, description: '{{ doc("learner_id") }}'}
+      - {name: cohort, description: '{{ doc("cohort") }}'}
+      - {name: country, description: As in `learners`.}
+      - {name: program, description: As in `learners`.}
+      - {name: age, description: The age at sign-up.}
+      - {name: has_converted, description: "They paid within 30 days of sign-up, or by the end of the trial's grace period."}
+      - {name: revenue_90d, description: "What they paid in the 90 days from sign-up, less refunds."}
+      - {name: plan, description: The plan of their first term.}
+      - {name: price, description: That term's full price.}
+      - {name: term_months, description: That term's length.}
+      - {name: has_renewed, description: They renewed it.}
+      - {name: early_active_days, description: Their active days up to that term's 14th.}
+      - name: early_courses
+        description: The courses that they had begun by then. An item with no course stands for its top folder, or for itself.
+    data_tests:
+      - grain:
+          name: learner_outcomes_grain
+          description: No two rows have the same key.
+          arguments: {columns: [learner_id]}
+
 unit_tests:
   - name: the_ledger_tells_moves_cancellations_lapses_and_undecided_spells_apart
     model: plan_ledger

@@ -6,6 +6,16 @@ from typing import TYPE_CHECKING, cast
 import polars as pl
 
 from learnloop.areas.retention import charts
+from learnloop.areas.retention.tables import (
+    BUSINESS,
+    BY_ATTRIBUTE,
+    BY_COURSE,
+    COHORT_CURVES,
+    CURVES,
+    FINDINGS,
+    OUTLOOK,
+    SNAPSHOTS,
+)
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult
@@ -14,15 +24,11 @@ if TYPE_CHECKING:
     from learnloop_ml.retention.model import RetentionModel
 
 MODEL = "retention_model"
-FIT_GRAIN, CURVE_GRAIN = ["plan", "cohort", "model"], ["plan", "cohort", "model", "period"]
-SURVIVAL = ["survival", "lower", "upper"]
-NEEDS_A_CURVE = "it needs a renewing plan on which someone has renewed and someone has left"
 NEEDS = {
     "cohort_changepoints": "it needs a plan with a curve and two cohorts",
     "calendar_effects": "it needs a plan with a curve and two cohorts",
     "retention_effects": "it needs a covariate (trial usage, age or promotion) that improves a plan's forecast",
-    "subscriber_forecast": NEEDS_A_CURVE,
-    "plan_forecast": NEEDS_A_CURVE,
+    "price_break_even": "it needs a subscriber on a renewing plan with a price",
 }
 
 
@@ -63,12 +69,40 @@ def find_shifts(inputs: Inputs) -> Result:
 
 
 def forecast(inputs: Inputs) -> Result:
-    from learnloop_ml.retention.model import borrowing_notes
+    from learnloop_ml.retention.pricing import break_even
 
-    tables = in_service(inputs).predict(inputs, inputs.as_of)
-    outlook = charts.outlook_charts(inputs["subscriber_ledger"].collect(), tables)
-    metrics = {"subscribers": float(tables["subscriber_value"].height)}
-    return Result(tables, _absent(OUTLOOK, tables), metrics, borrowing_notes(tables), outlook)
+    model = in_service(inputs)
+    tables = model.predict(inputs, inputs.as_of)
+    if (prices := break_even(tables["subscriber_value"], model.settings.margin)).height:
+        tables["price_break_even"] = prices
+    ledger = inputs["subscriber_ledger"].collect()
+    return Result(
+        tables,
+        _absent(OUTLOOK, tables),
+        metrics={"subscribers": float(tables["subscriber_value"].height)},
+        notes=[*model.assumption_notes(inputs, tables), *_first_month_notes(ledger)],
+        charts=charts.outlook_charts(ledger, tables),
+    )
+
+
+def forecast_whole_business(inputs: Inputs) -> Result:
+    from learnloop_ml.retention.business import forecast_business
+
+    counts, existing = inputs["arrival_counts"].collect(), inputs["subscriber_forecast"].collect()
+    return Result(forecast_business(in_service(inputs), counts, existing, inputs.as_of))
+
+
+def compare_attributes(inputs: Inputs) -> Result:
+    from learnloop_ml.retention.attributes import by_attribute
+
+    return Result({BY_ATTRIBUTE.name: by_attribute(in_service(inputs), inputs["learner_outcomes"].collect())})
+
+
+def compare_courses(inputs: Inputs) -> Result:
+    from learnloop_ml.retention.courses import course_associations
+
+    level = inputs.settings.retention.interval
+    return Result({BY_COURSE.name: course_associations(inputs["learner_outcomes"].collect(), level)})
 
 
 def snapshots(inputs: Inputs) -> Result:
@@ -77,26 +111,20 @@ def snapshots(inputs: Inputs) -> Result:
     return Result({"retention_snapshots": snapshot_hazards(inputs["subscriber_clocks"], inputs["retention_counts"])})
 
 
+def _first_month_notes(ledger: pl.DataFrame) -> list[str]:
+    """A launch and an export that begins mid-subscription look alike, and only the user knows which it was."""
+    new = ledger["new"].to_list()
+    if len(new) < 4 or ledger["opening"][0] or not ledger["recurring_revenue"][0] or new[0] < 3 * max(*new[1:4], 5):
+        return []
+    return [
+        f"{new[0]:,} subscribers count as new in the first month, far more than in the next three. "
+        "If they had subscribed before the export begins, set features.contracts_from to its first day."
+    ]
+
+
 def _absent(declared: list[Table], tables: dict[str, pl.DataFrame]) -> dict[str, str]:
     return {table.name: NEEDS[table.name] for table in declared if table.name not in tables}
 
-
-FINDINGS = [
-    Table(
-        "cohort_changepoints",
-        "The probability that each parameter of a plan's curve breaks at each cohort.",
-        ["plan", "parameter", "cohort"],
-        ["p_break"],
-    ),
-    Table("calendar_effects", "What each month added to all cohorts' log-odds of leaving.", ["plan", "month"]),
-    Table("retention_effects", "What each covariate adds to the log-odds of leaving.", ["plan", "covariate"]),
-]
-OUTLOOK = [
-    Table("subscriber_forecast", "Today's subscribers and their revenue over the next 12 months.", ["month"]),
-    Table("plan_forecast", "The 12-month forecast for each plan.", ["plan", "month"]),
-    Table("subscriber_value", "Each subscriber's residual and lifetime value.", ["learner_id"]),
-    Table("cohort_value", "Each cohort's earned, residual and lifetime value.", ["cohort"]),
-]
 
 STEPS: list[Fit | Step] = [
     Fit(
@@ -113,10 +141,7 @@ STEPS: list[Fit | Step] = [
         "fit_cohort_retention",
         "Retention curves per cohort",
         reads=[MODEL, "retention_counts", "term_traits"],
-        writes=[
-            Table("cohort_retention_fits", "Each cohort's fits, borrowing from the rest.", FIT_GRAIN, is_output=False),
-            Table("cohort_retention_curves", "Each cohort's curves.", CURVE_GRAIN, SURVIVAL, is_output=False),
-        ],
+        writes=COHORT_CURVES,
         run=fit_cohorts,
         by_cohort=True,
         settings=["retention"],
@@ -125,10 +150,7 @@ STEPS: list[Fit | Step] = [
         "assemble_retention_curves",
         "Retention curves of all cohorts",
         reads=[MODEL, "retention_counts", "term_traits", "cohort_retention_fits", "cohort_retention_curves"],
-        writes=[
-            Table("retention_fits", "Each model's parameters and measures of fit, per plan and cohort.", FIT_GRAIN),
-            Table("retention_curves", "Survival by period, with its interval.", CURVE_GRAIN, SURVIVAL),
-        ],
+        writes=CURVES,
         run=assemble_curves,
         settings=["retention"],
     ),
@@ -149,18 +171,34 @@ STEPS: list[Fit | Step] = [
         settings=["retention"],
     ),
     Step(
+        "forecast_business",
+        "Forecast of the whole business",
+        reads=[MODEL, "arrival_counts", "subscriber_forecast"],
+        writes=BUSINESS,
+        run=forecast_whole_business,
+        settings=["retention"],
+    ),
+    Step(
+        "compare_attributes",
+        "Retention by attribute",
+        reads=[MODEL, "learner_outcomes"],
+        writes=[BY_ATTRIBUTE],
+        run=compare_attributes,
+        settings=["retention"],
+    ),
+    Step(
+        "compare_courses",
+        "Courses that go with staying",
+        reads=["learner_outcomes"],
+        writes=[BY_COURSE],
+        run=compare_courses,
+        settings=["retention.interval"],
+    ),
+    Step(
         "snapshot_retention",
         "The retention curve as a feature",
         reads=["subscriber_clocks", "retention_counts"],
-        writes=[
-            Table(
-                "retention_snapshots",
-                "The curve's chance of leaving at the next opportunity, as known on each snapshot day.",
-                ["learner_id", "day"],
-                ["curve_hazard"],
-                is_output=False,
-            )
-        ],
+        writes=[SNAPSHOTS],
         run=snapshots,
     ),
 ]
