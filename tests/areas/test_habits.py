@@ -33,7 +33,9 @@ def test_the_equations_find_the_simulated_business(small, home, read_table):
     assert 0.4 < learners.filter(next_choice="renewal")["p_any_plan"].mean() < 0.9
     keys = ["learner_id", "day"]
     assert read_table(home, "habit_snapshots")[keys].equals(read_table(home, "learner_snapshots")[keys].sort(keys))
-    assert set(read_table(home, "habit_what_ifs")["scenario"]) == {"price", "longer_trial"}
+    assert set(read_table(home, "habit_what_ifs")["scenario"]) == {"price"}
+    withheld = next(each for each in read_statuses(home) if each.name == "habit_outputs").notes
+    assert "Nothing is said of longer trials" in withheld[0]
     charts = [chart for status in read_statuses(home) if status.area == "habits" for chart in status.charts]
     assert len(charts) >= 9
     assert not any('"L0' in chart.figure_json for chart in charts)

@@ -20,6 +20,10 @@ class Planted:
     """The correlation of the learner effect from one block of 30 days to the next."""
     completed_share: float = 1.0
     game_sd: float = 1.0
+    game_correlation: float = 0.0
+    """Between the learner's effects on coming and on playing."""
+    habit_sd: float = 0.0
+    """The spread of learners' multipliers of the habit curves."""
     appeal: tuple[float, ...] = (-4.9, -4.5, -3.7)
     per_price: float = -0.01
     per_stock: float = 0.25
@@ -39,6 +43,9 @@ def planted_tables(
     ids = "L" + pl.int_range(learners, eager=True).cast(pl.String).str.zfill(7)
     first_day = np.sort(rng.integers(days, size=learners))
     effect, playfulness = curves.learner_sd * rng.normal(size=learners), truth.game_sd * rng.normal(size=learners)
+    shared = truth.game_correlation * truth.game_sd * effect / curves.learner_sd
+    playfulness = shared + np.sqrt(1 - truth.game_correlation**2) * playfulness
+    multiplier = 1 + truth.habit_sd * np.random.default_rng([seed, 1]).normal(size=learners)
     taste, auto_renews = truth.taste_sd * rng.normal(size=(learners, 3)), rng.random(learners) < 0.5
     access_until, last_active, plan = first_day + curves.trial_days, first_day.copy(), np.full(learners, -1)
     stock, streak, terms = np.ones(learners), np.ones(learners, int), np.zeros(learners, int)
@@ -91,7 +98,7 @@ def planted_tables(
         effect[drifting] = truth.persistence * effect[drifting] + shock
         state = morning(who, day)
         now, recency, lifetime = (state[name].to_numpy() for name in ("usage_stock", "recency", "lifetime"))
-        log_odds = curves.session_base + effect[who] + curves.habit(now) + curves.absence(recency)
+        log_odds = curves.session_base + effect[who] + multiplier[who] * (curves.habit(now) + curves.absence(recency))
         log_odds += curves.fading(lifetime) + curves.weekday_effects[(start + timedelta(day)).weekday()]
         came = rng.random(len(who)) < expit(log_odds)
         completed = rng.random(len(who)) < truth.completed_share
@@ -110,7 +117,9 @@ def planted_tables(
 
     renamed = {"streak": "latest_streak", "recency": "days_since_activity", "lifetime": "tenure_days"}
     tables = {
-        "learners": pl.DataFrame({"learner_id": ids, "age": rng.integers(4, 15, learners), "true_effect": effect}),
+        "learners": pl.DataFrame(
+            {"learner_id": ids, "age": rng.integers(4, 15, learners), "true_effect": effect}
+        ).with_columns(true_multiplier=multiplier),
         "habit_days": pl.concat(rows),
         "learner_snapshots": morning(np.arange(learners), days).rename(renamed),
         "choice_occasions": pl.concat(occasions),

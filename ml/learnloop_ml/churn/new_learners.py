@@ -62,7 +62,9 @@ def labelled_rows(tables: Tables, max_learners: int, seed: int) -> tuple[pl.Data
     types: list[str] = []
     if "learner_types" in tables:
         typed = tables["learner_types"].select("learner_id", "learner_type", "memberships").collect()
-        labels, types = labels.join(typed, "learner_id"), typed["memberships"].struct.fields
+        labels = labels.join(typed, "learner_id", maintain_order="left")
+        # Each type costs a network, so one that nobody has gets none.
+        types = [share.name for share in labels["memberships"].struct.unnest() if share.sum() > 0]
     snapshots = with_own_features(tables["new_learner_snapshots"], tables)
     features = [name for name in snapshots.collect_schema() if name not in ("learner_id", "day")]
     rows = snapshots.filter(pl.col("learner_id").is_in(labels["learner_id"].implode())).collect()

@@ -42,7 +42,7 @@ class Sequences:
         # A network does its own adding up over days.
         scaling = Scaling.fit(rows, [name for name in features if not name.endswith(("_3d", "_total"))])
         learners = rows.unique("learner_id").sort("learner_id")
-        targets = learners["memberships"].struct.unnest().to_numpy() if types else np.ones((len(learners), 1))
+        targets = learners["memberships"].struct.unnest()[types].to_numpy() if types else np.ones((len(learners), 1))
         days, churned = _stack(rows, scaling), learners["label"].to_numpy()
         steps = min(settings.network_steps, steps_wanted(len(learners)))
         trained = Trained.fit(days, churned, targets, settings.network_width, steps, seed)

@@ -11,14 +11,13 @@ from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits.layout import Layout
-from learnloop_ml.habits.menu import Menu
+from learnloop_ml.habits.menu import LINEAR, Menu
 from learnloop_ml.habits.mixed_logit import SHAPES, ChoiceLikelihood, spread_of
 from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
 from learnloop_ml.habits.rows import attribute_names, in_chunks, numbered, numbered_learners, sample_learners, with_ids
 from learnloop_ml.habits.shares import share_probabilities
-from learnloop_ml.habits.terms import COUNTS
+from learnloop_ml.habits.terms import BY_OCCASION, COUNTS
 
-LINEAR = ["price", "inertia", "auto_renew_inertia"]
 FEWEST_OUTCOMES, FEWEST_REPEAT_BUYERS = 30, 100
 OCCASIONS_AT_ONCE, WARM_UP_OCCASIONS = 20_000, 60_000
 
@@ -63,7 +62,7 @@ class ChoiceEquation:
         surprises = occasions.group_by("kind").agg(n=pl.min_horizontal(chosen.count(), chosen.null_count()))["n"].sum()
         if not menu.plans or surprises < max(FEWEST_OUTCOMES, len(purchases) / 200):
             raise NotEnoughData(f"it needs {FEWEST_OUTCOMES} purchases, and like chances to buy that were let go")
-        layout = Layout.of(occasions, [*COUNTS, "learner_effect", *attribute_names(occasions)])
+        layout = Layout.of(occasions, [*COUNTS, "learner_effect", *BY_OCCASION, *attribute_names(occasions)])
         has_repeats = (purchases["learner"].unique_counts() > 1).sum() >= FEWEST_REPEAT_BUYERS
         has_prices = bool(
             (np.abs(prices - menu.usual_prices) > 0.02 * np.abs(menu.usual_prices)).any(axis=1).mean() > 0.02
@@ -74,7 +73,8 @@ class ChoiceEquation:
             "keenness_sd": has_repeats,
             "plan_taste_sd": has_repeats and len(menu.plans) > 1,
             "price_sd": has_repeats and has_prices,
-            "price": has_prices,
+            "price": has_prices and len(menu.plans) > 1,
+            "price_level": has_prices,
             "inertia": len(renewing) > 0 and len(menu.plans) > 1,
             "auto_renew_inertia": renewing.n_unique() > 1,
         }
@@ -86,7 +86,7 @@ class ChoiceEquation:
                 ChoiceLikelihood(layout, menu, names, part, menu.prices(part, offers)) for part in parts
             )
             # A prior too tight to move leaves a term out, and keeps every parameter in its place.
-            likelihood.linear_sds[:3] *= np.where([is_identified[name] for name in LINEAR], 1, 1e-6)
+            likelihood.linear_sds[: len(LINEAR)] *= np.where([is_identified[name] for name in LINEAR], 1, 1e-6)
             return fit_posterior(likelihood, *start)
 
         # Most steps are taken on a sample, and the first without differences in taste, where a pass costs far less.
@@ -106,14 +106,11 @@ class ChoiceEquation:
     def parameters(self) -> dict[str, list[float]]:
         """Those that the data identify. Price is in log-odds per unit of the currency."""
         band, first, unit = self.posterior.band, self.layout.size, self.menu.price_unit
-        named = {
-            "price": band(first, lambda values: values / unit),
-            "inertia": band(first + 1),
-            "auto_renew_inertia": band(first + 2),
-        }
+        named = {name: band(first + number) for number, name in enumerate(LINEAR)}
         for index, name in enumerate(self.shapes, -len(self.shapes)):
-            values = band(index) if name == "length_power" else band(index, spread_of)
-            named[name] = [value / unit for value in values] if name == "price_sd" else values
+            named[name] = band(index) if name == "length_power" else self.posterior.spread_band(index, spread_of)
+        for name in {"price", "price_level", "price_sd"} & set(named):
+            named[name] = [value / unit for value in named[name]]
         return {name: values for name, values in named.items() if name not in self.left_out}
 
     def probabilities(self, occasions: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:

@@ -12,12 +12,13 @@ from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits import random_effect
 from learnloop_ml.habits.layout import Layout
-from learnloop_ml.habits.posterior import Posterior, Summed, fit_posterior
+from learnloop_ml.habits.posterior import BAND, Posterior, Summed, fit_posterior
 from learnloop_ml.habits.rows import in_chunks, sample_learners
-from learnloop_ml.habits.terms import COUNTS
+from learnloop_ml.habits.terms import COUNTS, SESSION_EFFECT
 
 FEWEST_LEARNERS, FEWEST_OUTCOMES = 20, 30
 LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 500_000, 500_000
+NEARLY_STEADY = 0.98
 HIGHEST_PERSISTENCE = 0.99999
 """Near enough to 1 for learners who never change. A forced drift would take some of the usage stock's effect."""
 
@@ -42,8 +43,11 @@ class DailyLikelihood:
         self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
         self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
 
-    def _arguments(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _arguments(
+        self, parameters: np.ndarray, offsets: np.ndarray | float = 0
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         odds_against = self.layout.predictor(self.bins, parameters)
+        odds_against += offsets
         odds_against *= self._signs
         node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * random_effect.NODES))
         return np.exp(odds_against, out=odds_against), self.outcomes, node_odds, self.blocks.learners, self.blocks.rows
@@ -80,11 +84,12 @@ class DailyLikelihood:
             information -= lost.T @ lost
         return information
 
-    def follow(self, parameters: np.ndarray) -> np.ndarray:
+    def follow(self, parameters: np.ndarray, offsets: np.ndarray | float = 0) -> np.ndarray:
+        """`offsets` are added to the rows' log-odds."""
         known = np.full((3, len(self.bins)), np.nan)
         probabilities, _ = random_effect.transition(float(persistence_of(parameters[-1])))
         random_effect.follow(
-            *self._arguments(parameters), probabilities, np.empty((2, len(random_effect.NODES))), known
+            *self._arguments(parameters, offsets), probabilities, np.empty((2, len(random_effect.NODES))), known
         )
         return known
 
@@ -96,6 +101,8 @@ class DailyEquation:
     outcome: str
     layout: Layout
     posterior: Posterior
+    may_be_steady: bool = False
+    """Learner effects that never drift fit about as well."""
 
     @classmethod
     def fit(cls, days: pl.DataFrame, outcome: str, inputs: Sequence[str] = tuple(COUNTS)) -> Self:
@@ -120,7 +127,13 @@ class DailyEquation:
         if len(days) > WARM_UP_DAYS and len(sample := sample_learners(days, len(days) // 8, 0)):
             rough = fit_posterior(likelihood(sample), start)
             start, hypers = rough.mean, rough.hypers
-        return cls(outcome, layout, fit_posterior(likelihood(days), start, hypers))
+        whole = likelihood(days)
+        posterior = fit_posterior(whole, start, hypers)
+        if persistence_of(posterior.mean[-1]) < NEARLY_STEADY:
+            return cls(outcome, layout, posterior)
+        # The band is made on a scale on which no drift lies infinitely far away, so that is tested apart.
+        steady = np.append(posterior.mean[:-1], 20)
+        return cls(outcome, layout, posterior, whole.score(posterior.mean)[0] - whole.score(steady)[0] < BAND**2 / 2)
 
     @property
     def spread(self) -> float:
@@ -131,10 +144,31 @@ class DailyEquation:
         return float(persistence_of(self.posterior.mean[-1]))
 
     def parameters(self) -> dict[str, list[float]]:
+        """Each estimate with the bounds of its 90% band."""
+        persistence, lowest, highest = self.posterior.band(-1, persistence_of)
         return {
             "learner_sd": self.posterior.band(-2, spread_of),
-            "learner_persistence_30d": self.posterior.band(-1, persistence_of),
+            "learner_persistence_30d": [persistence, lowest, 1.0 if self.may_be_steady else highest],
         }
+
+    def correlation_with(self, session: "DailyEquation") -> list[float] | None:
+        """That of the two equations' learner effects, with its band. This one's is λ times the session's plus its own."""
+        for _, term, place in self.layout.terms():
+            if term.name == SESSION_EFFECT:
+                shared = session.spread * np.array(self.posterior.band(place.start))
+                return (shared / np.hypot(shared, self.spread)).tolist()
+        return None
+
+    def with_effect(self, days: pl.DataFrame) -> pl.DataFrame:
+        """Add each learner's effect in this equation, as an input for another: its mean at the ends of their blocks.
+
+        It is one number per learner. A running estimate wavers while the learner does not, and would seem to matter less.
+        """
+        by_block = pl.col("mean").fill_nan(None).drop_nulls().last().over("learner", "block")
+        followed = self.follow(days).with_columns(mean=by_block)
+        return days.hstack(
+            followed.select((self.spread * pl.mean("mean").over("learner")).fill_null(0).alias(SESSION_EFFECT))
+        )
 
     def follow(self, days: pl.DataFrame) -> pl.DataFrame:
         """Each row's `chance` from earlier rows alone, and the learner effect once its own outcome is seen."""

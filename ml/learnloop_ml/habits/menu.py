@@ -1,14 +1,17 @@
 """The plans that a learner could choose on each occasion, and at what price."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
+from learnloop_ml.habits.switching import Switching
+
 KINDS = ["sign_up", "trial_end", "later", "renewal", "lapsed"]
+LINEAR = ["price", "price_level", "inertia", "auto_renew_inertia"]
 MOST_PLANS, FEWEST_PURCHASES, OPEN_ENDED_MONTHS = 8, 5, 36
 
 
@@ -18,6 +21,7 @@ class Menu:
     months: np.ndarray
     usual_prices: np.ndarray
     """Each plan's median price, which also stands in for an unknown one."""
+    switching: Switching
 
     @classmethod
     def of(cls, occasions: pl.DataFrame, offers: pl.DataFrame) -> Self:
@@ -30,7 +34,17 @@ class Menu:
             .head(MOST_PLANS)
             .sort("months", "plan")
         )
-        return cls(plans["plan"].to_list(), plans["months"].to_numpy(), plans["price"].to_numpy())
+        names, months, usual_prices = plans["plan"].to_list(), plans["months"].to_numpy(), plans["price"].to_numpy()
+        menu = cls(names, months, usual_prices, Switching(np.ones((len(names) + 1, len(names))), 0))
+        if len(names) < 2:
+            return menu
+        bought = occasions.filter(menu.numbers(occasions["chosen_plan"]) >= 0)
+        current, chosen = menu.numbers(bought["current_plan"]), menu.numbers(bought["chosen_plan"])
+        return replace(menu, switching=Switching.fit(menu.dearer(menu.prices(bought, offers)), current, chosen))
+
+    def dearer(self, prices: np.ndarray) -> np.ndarray:
+        """How far each price lies above its plan's usual one, in `price_unit`s."""
+        return (prices - self.usual_prices) / self.price_unit
 
     @property
     def price_unit(self) -> float:
@@ -52,18 +66,26 @@ class Menu:
         return np.column_stack(columns)
 
     def features(self, occasions: pl.DataFrame, prices: np.ndarray) -> sparse.csr_array:
-        """A row per occasion and plan. The columns are those of `feature_sds`."""
+        """A row per occasion and plan. The columns are those of `feature_sds`.
+
+        Price enters twice, as in a nested logit: its level moves buying at all, and its differences move buyers from
+        plan to plan. With one coefficient, those who only switched plans would be read as lost demand.
+        """
         count, plans = prices.shape
-        plan = np.arange(plans)
+        plan, current = np.arange(plans), self.numbers(occasions["current_plan"])
         kind = occasions["kind"].cast(pl.Enum(KINDS)).to_physical().to_numpy()[:, None].astype(int)
-        is_kept = self.numbers(occasions["current_plan"])[:, None] == plan
+        is_kept = current[:, None] == plan
+        dearer = self.dearer(prices)
+        level = self.switching.price_level(dearer, current)[:, None]
+        first = len(LINEAR)
         entries = [
-            (0, np.nan_to_num(prices - self.usual_prices) / self.price_unit),
-            (1, is_kept),
-            (2, is_kept & occasions["auto_renew"].to_numpy()[:, None]),
-            (3 + plan, 1.0),
-            (3 + plans + kind, 1.0),
-            (3 + plans + len(KINDS) + kind * plans + plan, 1.0),
+            (0, np.nan_to_num(dearer) - level),
+            (1, level),
+            (2, is_kept),
+            (3, is_kept & occasions["auto_renew"].to_numpy()[:, None]),
+            (first + plan, 1.0),
+            (first + plans + kind, 1.0),
+            (first + plans + len(KINDS) + kind * plans + plan, 1.0),
         ]
         columns, values = (
             np.stack([np.broadcast_to(entry[part], prices.shape) for entry in entries], axis=-1).ravel()
@@ -74,5 +96,6 @@ class Menu:
 
     @property
     def feature_sds(self) -> np.ndarray:
-        """The priors of price, inertia, its auto-renewal part, each plan, each kind of occasion, and their pairs."""
-        return np.repeat([3.0, 3.0, 3.0, 1.0], [3, len(self.plans), len(KINDS), len(KINDS) * len(self.plans)])
+        """The priors of those in LINEAR, each plan, each kind of occasion, and their pairs."""
+        counts = [len(LINEAR), len(self.plans), len(KINDS), len(KINDS) * len(self.plans)]
+        return np.repeat([3.0, 3.0, 3.0, 1.0], counts)

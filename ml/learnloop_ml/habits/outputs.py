@@ -20,7 +20,7 @@ def habit_tables(
     equations: Equations = {**(usage.equations() if usage else {}), **({"contract": choice} if choice else {})}
     return {
         "habit_curves": curve_table(equations),
-        "habit_parameters": parameter_table(equations, usage.formation if usage else {}),
+        "habit_parameters": parameter_table(equations, usage.parameters() if usage else {}),
         "learner_habits": learner_table(
             tables["learners"].select("learner_id").collect(),
             tables["usage_habits"].collect() if usage else None,
@@ -30,8 +30,8 @@ def habit_tables(
 
 
 def curve_table(equations: Equations) -> pl.DataFrame:
-    """With so many points and terms, some leave a 90% band by chance, so `is_clear` asks for about 99%."""
-    is_clear = (pl.col("effect").abs() > 1.6 * (pl.col("upper") - pl.col("effect"))).any().over("term")
+    """With so many points and terms, some leave a 90% band by chance, so `is_clear` asks for about 99.9%."""
+    is_clear = (pl.col("effect").abs() > 2 * (pl.col("upper") - pl.col("effect"))).any().over("term")
     return pl.concat(
         equation.layout.curves(equation.posterior).select(pl.lit(name).alias("equation"), pl.all(), is_clear=is_clear)
         for name, equation in equations.items()
@@ -49,8 +49,9 @@ def term_notes(name: str, equation: DailyEquation | ChoiceEquation, left_out: Se
     ]
 
 
-def parameter_table(equations: Equations, formation: Mapping[str, list[float]]) -> pl.DataFrame:
-    rows = [("session", name, *band) for name, band in formation.items()]
+def parameter_table(equations: Equations, derived: Mapping[str, Mapping[str, list[float]]]) -> pl.DataFrame:
+    """The equations' own parameters, after those that are `derived` for each."""
+    rows = [(name, key, *band) for name, bands in derived.items() for key, band in bands.items()]
     rows += [(name, key, *band) for name, equation in equations.items() for key, band in equation.parameters().items()]
     schema = {"equation": pl.String, "parameter": pl.String} | dict.fromkeys(["estimate", "lower", "upper"], pl.Float64)
     return pl.DataFrame(rows, schema, orient="row")
@@ -58,7 +59,8 @@ def parameter_table(equations: Equations, formation: Mapping[str, list[float]]) 
 
 def learner_table(learners: pl.DataFrame, usage: pl.DataFrame | None, choices: pl.DataFrame | None) -> pl.DataFrame:
     """A row per learner, with the same columns whichever equations the data supports."""
-    numbers = ["habit_strength", "learner_effect", "learner_effect_sd", "p_session_tomorrow", "p_game_given_session"]
+    numbers = ["habit_strength", "habit_multiplier", "learner_effect", "learner_effect_sd"]
+    numbers += ["p_session_tomorrow", "p_game_given_session"]
     plans = pl.List(pl.Struct({"plan": pl.String, "probability": pl.Float64}))
     schema = dict.fromkeys(numbers, pl.Float64) | {"next_choice": pl.String, "p_any_plan": pl.Float64}
     table = learners.select("learner_id")

@@ -90,6 +90,15 @@ class Posterior:
         reach = BAND * np.sqrt(self.covariance[index, index])
         return transform(self.mean[index] + np.array([0, -reach, reach])).tolist()
 
+    def spread_band(self, index: int, spread_of: Callable[[np.ndarray], np.ndarray]) -> list[float]:
+        """The band of a standard deviation that is fitted as a logarithm.
+
+        Near zero the likelihood is a parabola in the variance, so the lower bound is taken there and can reach zero.
+        """
+        estimate, _, upper = self.band(index, spread_of)
+        lower = estimate * np.sqrt(max(1 - 2 * BAND * np.sqrt(self.covariance[index, index]), 0))
+        return [estimate, float(lower), upper]
+
     def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.multivariate_normal(self.mean, self.covariance, count, method="cholesky")
 

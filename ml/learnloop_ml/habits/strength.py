@@ -5,7 +5,7 @@ import polars as pl
 
 from learnloop_ml.habits.daily import DailyEquation
 
-LONGEST_ABSENCE, LONGEST_RUN, LEVEL = 31, 365, 0.9
+LONGEST_ABSENCE, LONGEST_RUN, LEVEL, NEAR_HIGHEST = 31, 365, 0.9, 0.9
 
 
 def habit_strength(session: DailyEquation, states: pl.DataFrame) -> pl.Series:
@@ -20,28 +20,30 @@ def habit_strength(session: DailyEquation, states: pl.DataFrame) -> pl.Series:
     return pl.Series("habit_strength", np.where(states["recency"].is_null(), 0, total(recent) - total(lapsed)))
 
 
-def habit_formation(session: DailyEquation, half_life_days: float, seed: int) -> dict[str, list[float]]:
-    """What daily use adds to the log-odds of its first day, and the days until 90% of that is reached.
-
-    The days are left out unless the gain is credible. The run stops at the highest stock in the data.
-    """
+def daily_run(session: DailyEquation, half_life_days: float) -> pl.DataFrame:
+    """The state after each day of unbroken use, until the stock nears the highest in the data, where days are few."""
     days, kept = np.arange(1, LONGEST_RUN + 1), 0.5 ** (1 / half_life_days)
     run = pl.DataFrame({"usage_stock": (1 - kept**days) / (1 - kept), "streak": days})
     highest = next((axis.grid[-1] for axis in session.layout.axes if axis.name == "usage_stock"), 1)
-    run = run.filter((pl.col("usage_stock") <= highest + 1e-3) | (pl.col("streak") == 1))
+    return run.filter((pl.col("usage_stock") <= NEAR_HIGHEST * highest) | (pl.col("streak") == 1))
+
+
+def habit_formation(session: DailyEquation, half_life_days: float, seed: int) -> dict[str, list[float]]:
+    """What a `daily_run` adds to the log-odds of its first day, and the days until 90% of that is reached.
+
+    The days are left out unless the gain is credible.
+    """
+    run = daily_run(session, half_life_days)
     parameters = np.vstack([session.posterior.mean, session.posterior.draws(1000, np.random.default_rng(seed))]).T
     paths = np.sum([session.layout.effect(name, run, parameters) for name in run.columns], axis=0)
     paths -= paths[0]
-    # Few learners come daily for months, so the plateau is where the curve is credibly highest, not its noisy maximum.
-    plateau = paths[np.quantile(paths, 0.05, axis=1)[1:].argmax() + 1] if len(run) > 1 else paths[0]
-
-    def band(values: np.ndarray) -> list[float]:
-        return [float(values[0]), *np.quantile(values[1:], [0.05, 0.95]).tolist()]
-
-    formation = {"habit_gain": band(plateau)}
-    # The best of many days is picked, so the bar is higher than one band.
-    if np.quantile(plateau, 0.005) > 0:
-        needed = band((paths >= LEVEL * plateau).argmax(axis=0) + 1)
+    gain = paths[-1]
+    formation = {"habit_gain": [float(gain[0]), *np.quantile(gain[1:], [0.05, 0.95]).tolist()]}
+    if np.quantile(gain, 0.01) > 0:
+        # A path that wavers first reaches the level too early, and last falls below it too late.
+        is_level = paths >= LEVEL * gain
+        first, last = is_level.argmax(axis=0) + 1, len(run) + 1 - (~is_level)[::-1].argmax(axis=0)
+        needed = [float(first[0]), float(np.quantile(first, 0.05)), float(np.quantile(last, 0.95))]
         formation["days_to_level_off" if needed[0] < 2 / 3 * len(run) else "still_rising_after_days"] = needed
     return formation
 

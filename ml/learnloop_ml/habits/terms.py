@@ -21,7 +21,17 @@ COUNTS = {
     "past_contracts": 8,
 }
 """Inputs whose effect changes fastest near zero, with the number of waves that each gets on a log scale."""
+BY_OCCASION = {
+    "usage_stock_at_renewal": pl.when(kind="renewal").then("usage_stock"),
+    "learner_effect_at_renewal": pl.when(kind="renewal").then("learner_effect"),
+    "learner_effect_after_lapse": pl.when(kind="lapsed").then("learner_effect"),
+}
+"""What use adds on those occasions, beyond its usual curves. It weighs far more in a first purchase than in a renewal,
+and with one curve for both, terms such as the past contracts would make up the difference."""
+SESSION_EFFECT = "session_effect"
+"""The session equation's learner effect, as an input of another. It acts linearly, as correlated normal effects do."""
 DERIVED = {
+    **BY_OCCASION,
     "intercept": pl.repeat(0, pl.len()),
     "season": (pl.col("day").dt.ordinal_day() - 1) // 7 * 7 + 1,
     "weekday": pl.col("day").dt.weekday(),
@@ -108,6 +118,8 @@ def _numeric_axis(name: str, values: pl.Series) -> Axis | None:
         unwarp(np.linspace(warp(low), warp(high), GRID_POINTS)).round(0 if values.dtype.is_integer() else 6)
     )
     terms = [_smooth_term(name, warp(grid), COUNTS.get(name, 10))] if len(grid) > 1 else []
+    if terms and name == SESSION_EFFECT:
+        terms = [Term(name, _with_unknown(grid[:, None]), Kernel(np.zeros(1)))]
     if values.null_count():
         terms.append(Term(f"no_{name}", np.eye(len(grid) + 1)[:, -1:], Kernel(np.zeros(1), 1), False))
     return Axis(name, grid, terms) if terms else None

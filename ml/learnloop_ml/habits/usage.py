@@ -11,6 +11,7 @@ from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.rows import numbered, numbered_learners, with_ids
 from learnloop_ml.habits.strength import habit_strength
+from learnloop_ml.habits.susceptibility import habit_multipliers
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,17 @@ class UsageModel:
     regression: Regression | None = None
     """Gives the chance of a session where it won on later days."""
     formation: dict[str, list[float]] = field(default_factory=dict)
+    habit_sd: list[float] | None = None
+    """The spread of learners' multipliers of habit, with its band."""
+    mean_strength: float = 0.0
+
+    def parameters(self) -> dict[str, dict[str, list[float]]]:
+        """By equation, the estimates and bands that are not of one equation's posterior alone."""
+        correlation = self.game.correlation_with(self.session) if self.game else None
+        return {
+            "session": self.formation | ({"habit_sd": self.habit_sd} if self.habit_sd else {}),
+            "game": {"session_correlation": correlation} if correlation else {},
+        }
 
     def equations(self) -> dict[str, DailyEquation]:
         return {"session": self.session} | ({"game": self.game} if self.game else {})
@@ -52,8 +64,13 @@ class UsageModel:
             p_session_tomorrow=self.probabilities(with_access)
         )
         if self.game:
-            probabilities = probabilities.with_columns(p_game_given_session=self.game.follow(with_access)["chance"])
+            games = self.game.follow(self.session.with_effect(with_access))
+            probabilities = probabilities.with_columns(p_game_given_session=games["chance"])
         today = states(self.session, snapshots.filter(day=as_of), self.session.follow(days))
+        today = today.with_columns(habit_multiplier=1.0)
+        if self.habit_sd and self.habit_sd[1] > 0:
+            today = today.update(habit_multipliers(self.session, days, self.habit_sd[0], self.mean_strength), "learner")
+            today = today.with_columns(pl.col("habit_strength") * pl.col("habit_multiplier"))
         predictions = {
             "usage_habits": today.join(probabilities, ["learner", "day"], "left", maintain_order="left").drop("day")
         }

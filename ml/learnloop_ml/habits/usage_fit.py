@@ -1,8 +1,10 @@
 """Fitting the daily equations, and judging them on later days."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -18,11 +20,12 @@ from learnloop_ml.habits.posterior import side_by_side
 from learnloop_ml.habits.rows import attribute_names, numbered, numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.habits.strength import formation_in_words, habit_formation
-from learnloop_ml.habits.terms import COUNTS
+from learnloop_ml.habits.susceptibility import habit_spread
+from learnloop_ml.habits.terms import COUNTS, SESSION_EFFECT
 from learnloop_ml.habits.usage import UsageModel
 
 OURS, BASELINE = "gaussian_process", "logistic_regression"
-VALIDATION_DAYS, EARLY_DAYS, BASELINE_DAYS = 1_000_000, 500_000, 200_000
+VALIDATION_DAYS, EARLY_DAYS, BASELINE_DAYS, SPREAD_DAYS = 500_000, 300_000, 200_000, 500_000
 HAS_SESSION = pl.col("has_completion").fill_null(False).alias("has_session")
 
 
@@ -50,16 +53,25 @@ def fit_usage(
     def optional(rows: pl.DataFrame, outcome: str) -> DailyEquation | None:
         return if_supported(DailyEquation.fit, rows, outcome, daily_inputs(days))
 
-    session, validation, early, game, completion, validation_completion = side_by_side(
-        partial(DailyEquation.fit, days, "is_active", daily_inputs(days)),
+    def session_and_game() -> UsageModel:
+        """The joint likelihood is the session's, times the game's given the sessions so far."""
+        session = DailyEquation.fit(days, "is_active", daily_inputs(days))
+        model = UsageModel(session, formation=habit_formation(session, half_life_days, seed))
+        if days["has_game"].drop_nulls().n_unique() == 2:
+            inputs = [*daily_inputs(days), SESSION_EFFECT]
+            model = replace(model, game=if_supported(DailyEquation.fit, session.with_effect(days), "has_game", inputs))
+        habit_sd, mean_strength = habit_spread(session, sample_learners(days, SPREAD_DAYS, seed))
+        return replace(model, habit_sd=habit_sd, mean_strength=mean_strength)
+
+    fits: list[Callable[[], Any]] = [
+        session_and_game,
         partial(optional, train if len(train) < len(evaluated) else train.clear(), "is_active"),
         partial(optional, sample_learners(days.filter(pl.col("day") < early_until), EARLY_DAYS, seed), "is_active"),
-        partial(optional, days, "has_game"),
         partial(optional, evaluated, "has_completion"),
         partial(optional, train, "has_completion"),
-    )
-    assert session
-    model = UsageModel(session, completion, game, early, None, habit_formation(session, half_life_days, seed))
+    ]
+    model, validation, early, completion, validation_completion = side_by_side(*fits)
+    model = replace(model, completion=completion, early=early)
     scales = {
         f"{name}_{key}": value
         for name, equation in model.equations().items()

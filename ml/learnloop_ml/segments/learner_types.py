@@ -8,13 +8,14 @@ import polars as pl
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import Candidate, FitResult, Tables
-from learnloop_ml.core.samples import at_most
+from learnloop_ml.core.samples import at_most, sample_notes
 from learnloop_ml.core.threads import in_threads, one_blas_thread
 from learnloop_ml.segments.clustering import Clustering
 from learnloop_ml.segments.fortnights import DAYS, Fortnight
 from learnloop_ml.segments.naming import TypeName, matched_names, name_types
+from learnloop_ml.segments.outcomes import type_summary
 from learnloop_ml.segments.settings import SegmentsSettings
-from learnloop_ml.segments.words import INACTIVE
+from learnloop_ml.segments.words import INACTIVE, NO_SHOWS
 
 MIN_LEARNERS = 50
 
@@ -36,49 +37,45 @@ class TypeModel:
             self._assign(tables, learners.filter(pl.col("fortnights") >= number)["learner_id"], number)
             for number in range(1, self.fortnights + 1)
         )
-        history = pl.concat([first, *later]).drop("memberships")
+        history = pl.concat(each.drop("memberships") for each in [first, *later])
         types = first.drop("fortnight").hstack(learners.select("has_churned"))
         return {
             "learner_types": types,
             "learner_type_history": history,
-            "type_summary": self._summary(types),
+            "type_summary": type_summary(types, tables),
             "type_moves": _moves(history),
         }
 
     def _assign(self, tables: Tables, learner_ids: pl.Series, number: int) -> pl.DataFrame:
-        names = [each.name for each in self.names]
+        names = [*(each.name for each in self.names), NO_SHOWS if number == 1 else INACTIVE]
 
         def assign(fortnight: Fortnight) -> pl.DataFrame:
-            memberships, active_days = self.memberships(fortnight), fortnight.series("active").sum(axis=1)
-            labels = np.where((active_days == 0) & (number > 1), len(names), memberships.argmax(axis=1))
-            return pl.DataFrame({"learner_type": pl.Series([*names, INACTIVE]).gather(labels)}).with_columns(
+            active_days = fortnight.series("active").sum(axis=1)
+            came = active_days[:, None] > 0
+            memberships = np.hstack([self.memberships(fortnight) * came, ~came]).astype(np.float32)
+            return pl.DataFrame({"learner_type": pl.Series(names).gather(memberships.argmax(axis=1))}).with_columns(
                 active_days=active_days.astype(np.int32),
-                memberships=pl.DataFrame(dict(zip(names, memberships.T.astype(np.float32), strict=True))).to_struct(),
+                memberships=pl.DataFrame(dict(zip(names, memberships.T, strict=True))).to_struct(),
             )
 
         parts = in_threads(assign, Fortnight.read(tables["new_learner_days"], learner_ids, number).chunks())
         return learner_ids.to_frame().with_columns(fortnight=pl.lit(number)).hstack(pl.concat(parts))
 
-    def _summary(self, types: pl.DataFrame) -> pl.DataFrame:
-        return (
-            types.group_by("learner_type")
-            .agg(
-                learners=pl.len(),
-                share=pl.len() / len(types),
-                active_days=pl.col("active_days").mean(),
-                churn_rate=pl.col("has_churned").mean(),
-            )
-            .sort("active_days", "learner_type", descending=True)
-        )
-
 
 def fit_types(
     tables: Tables, settings: SegmentsSettings, seed: int = 0, previous: TypeModel | None = None
 ) -> FitResult:
-    """Types that match those of `previous` keep their names."""
-    learner_ids = at_most(_typeable(tables), settings.max_learners, seed)["learner_id"]
+    """Cluster those who came in their first 14 days. Types that match those of `previous` keep their names.
+
+    `tables` has `new_learner_days` and `new_learner_labels`; the model's summary also reads `new_learner_outcomes`.
+    """
+    active = tables["new_learner_days"].filter(pl.col("day_number") <= DAYS, pl.col("active") > 0).select("learner_id")
+    came = _typeable(tables).join(active.collect(), "learner_id", "semi", maintain_order="left")
+    learner_ids = at_most(came, settings.max_learners, seed)["learner_id"]
     if len(learner_ids) < MIN_LEARNERS:
-        raise NotEnoughData(f"it needs sessions or launches, and {MIN_LEARNERS} learners whose first 14 days are over")
+        raise NotEnoughData(
+            f"it needs sessions or launches, and {MIN_LEARNERS} learners who came in their first 14 days, which are over"
+        )
     fortnight = Fortnight.read(tables["new_learner_days"], learner_ids)
     series = _informative(fortnight)
     shapes = list(fortnight.shapes(series))
@@ -116,6 +113,7 @@ def fit_types(
                 for day in range(DAYS)
             )
         },
+        notes=sample_notes("The clustering", len(learner_ids), len(came), "learners", "segments.max_learners"),
     )
 
 

@@ -56,7 +56,6 @@ def _rhythm(active: np.ndarray) -> str:
     days = active.sum()
     second_week_share = active[7:].sum() / max(days, 1e-9)
     rules = [
-        (days < 0.5, "No-shows"),
         (days >= 10, "Daily learners"),
         (second_week_share > 0.65, "Late starters"),
         (days < 1.5, "One-day visitors"),

@@ -6,8 +6,8 @@ from learnloop_ml.core.settings import Section
 class SegmentsSettings(Section):
     """The types that new learners fall into."""
 
-    min_types: int = Field(2, ge=2)
-    """Ask for at least this many types, where the silhouette prefers a split too coarse to act on."""
+    min_types: int = Field(3, ge=2)
+    """The fewest types among those who came. Left alone, the silhouette prefers a split too coarse to act on."""
     max_types: int = Field(6, ge=2, le=12)
     """Each step of the clustering tries from 2 clusters up to this many."""
     fortnights: int = Field(3, ge=1, le=26)

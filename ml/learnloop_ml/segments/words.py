@@ -1,5 +1,7 @@
 """The words that tables and charts share."""
 
+NO_SHOWS = "No-shows"
+"""Those with no activity in their first fortnight. They are set aside before the rest are clustered."""
 INACTIVE = "Inactive"
 """Stands in for the type in a later fortnight without activity."""
 

@@ -1,6 +1,5 @@
 import pickle
 from dataclasses import replace
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -10,12 +9,11 @@ from scipy.special import expit
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.habits.choice import on_menu, read_occasions
 from learnloop_ml.habits.choice_fit import fit_choice
-from learnloop_ml.habits.daily import DailyEquation
-from learnloop_ml.habits.rows import numbered, numbered_learners
+from learnloop_ml.habits.rows import numbered_learners
 from learnloop_ml.habits.settings import HabitsSettings
-from learnloop_ml.habits.what_if import longer_trials, what_ifs
+from learnloop_ml.habits.what_if import what_ifs
 from learnloop_ml.simulate.truth import Truth
-from tests.support.planted_habits import AS_OF, MONTHS, Planted, planted_tables
+from tests.support.planted_habits import AS_OF, MONTHS, PLANS, Planted, planted_tables
 
 CURVES = replace(Truth(), learner_sd=1.2, session_base=0, tenure_effect=-1)
 TRUTH = Planted(CURVES, appeal=(-2.0, -2.5, -1.5), taste_sd=1.0, renewal=0.0, per_stock=0.2)
@@ -102,7 +100,9 @@ def test_a_steady_price_and_single_choices_identify_less(tables):
     assert list(report.model.parameters()) == ["length_power"]
     assert "price" in report.notes[0]
     assert "plan taste sd" in report.notes[0]
-    assert what_ifs(report.model, None, thin, AS_OF, SETTINGS).is_empty()
+    scenarios = what_ifs(report.model, thin, AS_OF, SETTINGS)
+    assert scenarios.table.is_empty()
+    assert "prices have not varied" in scenarios.notes[0] and "assignments" in scenarios.notes[0]
 
 
 @pytest.mark.parametrize("kept", [pl.lit(False), pl.col("chosen_plan").is_null(), pl.col("chosen_plan").is_not_null()])
@@ -119,27 +119,34 @@ def test_a_price_rise_loses_about_what_the_truth_would(report, tables):
     before, after = (expit(np.logaddexp.reduce(base - 0.01 * prices * factor, axis=2)).sum() for factor in (1, 1.1))
     firsts = tables | {"choice_occasions": tables["choice_occasions"].filter(kind="trial_end")}
 
-    scenarios = what_ifs(report.model, None, firsts, AS_OF, SETTINGS).filter(change=0.1, measure="purchases")
+    scenarios = what_ifs(report.model, firsts, AS_OF, SETTINGS).table.filter(change=0.1, measure="purchases")
 
     assert report.model.menu.months.tolist() == MONTHS.tolist()
     everything = scenarios.filter(pl.col("plan").is_null()).row(0, named=True)
-    assert everything["relative_change"] == pytest.approx(after / before - 1, rel=0.3)
-    assert everything["lower"] < everything["relative_change"] < everything["upper"] < 0
+    assert everything["lower"] < after / before - 1 < everything["upper"]
+    assert everything["relative_change"] < 0
     assert scenarios["relative_change"].min() == everything["relative_change"]
 
 
-def test_a_simulated_longer_trial_leaves_the_usage_of_a_real_one(tables):
-    learners = numbered_learners(tables)
-    days = numbered(tables["habit_days"], learners)
-    session = DailyEquation.fit(days, "is_active")
-    ends = numbered(tables["choice_occasions"].filter(pl.col("day") < AS_OF - timedelta(7), kind="trial_end"), learners)
-    ends = session.effects_on(ends, session.follow(days))
-    longer = planted_tables(3000, days=100, seed=1, truth=replace(TRUTH, curves=replace(CURVES, trial_days=22)))
-    real = longer["choice_occasions"].filter(pl.col("day") < AS_OF, kind="trial_end").collect()
+def test_switching_plans_is_not_read_as_lost_demand(tables):
+    """Whoever would have bought at the usual prices buys, and prices only pick the plan."""
+    rng, offers = np.random.default_rng(0), tables["daily_offers"].collect()
+    firsts = tables["choice_occasions"].filter(kind="trial_end").drop_nulls("closes_on").collect()
+    prices = firsts.join(offers.pivot("plan", index="day", values="price"), "day", maintain_order="left")[PLANS]
+    plan = (np.array([0, 1.5, 7]) - 0.03 * prices.to_numpy() + rng.gumbel(size=prices.shape)).argmax(axis=1)
+    buys = rng.random(len(firsts)) < expit(-2 + 0.2 * firsts["usage_stock"].to_numpy())
+    firsts = firsts.with_columns(chosen_plan=pl.when(pl.Series(buys)).then(pl.Series(PLANS).gather(plan)))
+    tables = tables | {"choice_occasions": firsts.lazy()}
 
-    [(extra, simulated)] = longer_trials(session, ends, [7], 14, np.random.default_rng(0))
+    model = fit_choice(tables, AS_OF, SETTINGS).model
+    scenarios = what_ifs(model, tables, AS_OF, SETTINGS).table
 
-    assert extra == 7
-    assert simulated["usage_stock"].mean() > 1.1 * ends["usage_stock"].mean()
-    for column in ("usage_stock", "streak", "recency"):
-        assert simulated[column].mean() == pytest.approx(real[column].mean(), rel=0.1)
+    assert model.parameters()["price"][0] == pytest.approx(-0.03, rel=0.15)
+    rise = scenarios.filter(pl.col("plan").is_null(), change=0.1, measure="purchases").row(0, named=True)
+    assert -0.08 < rise["lower"] < 0 < rise["upper"] < 0.08
+
+
+def test_prices_inferred_from_purchases_or_beyond_those_tried_give_no_what_if(report, tables):
+    inferred = tables | {"daily_offers": tables["daily_offers"].with_columns(is_inferred=True)}
+    assert "no `offers` table" in what_ifs(report.model, inferred, AS_OF, SETTINGS).notes[0]
+    assert what_ifs(report.model, tables, AS_OF, HabitsSettings(price_changes=[2.0])).table.is_empty()

@@ -73,6 +73,24 @@ def test_planted_curves_and_spreads_are_found_despite_unfinished_sessions(report
     assert "season" in session.layout.left_out
 
 
+def test_correlated_effects_and_differences_in_habit_are_found(report):
+    planted = Planted(CURVES, game_correlation=0.6, habit_sd=0.4)
+    tables = planted_tables(2000, days=150, truth=planted)
+    model = fit_usage(tables, AS_OF, HabitsSettings()).model
+    today = model.predict(tables, AS_OF)["usage_habits"].join(tables["learners"].collect(), "learner_id")
+
+    correlation, spread = model.parameters()["game"]["session_correlation"], model.habit_sd
+    assert correlation[0] == pytest.approx(0.6, abs=0.1)
+    assert 0.2 < spread[1] < 0.4 < spread[2] < 0.6
+    assert today.select(pl.corr("habit_multiplier", "true_multiplier")).item() > 0.3
+    # Keen learners play more and have more stock, which is no effect of the stock on games.
+    stock = model.game.layout.curves(model.game.posterior).filter(term="usage_stock")
+    assert stock["effect"].abs().max() < 0.25
+    none_planted = report.model.parameters()
+    assert none_planted["session"]["habit_sd"][1] == 0
+    assert none_planted["game"]["session_correlation"][1] < 0 < none_planted["game"]["session_correlation"][2]
+
+
 def test_differences_between_learners_are_not_taken_for_habit():
     curves = replace(CURVES, stock_effect=0, recency_effect=0, learner_sd=2, trial_days=30)
     days = days_of(planted_tables(3000, days=60, truth=Planted(curves)))

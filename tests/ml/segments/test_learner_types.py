@@ -65,8 +65,30 @@ def test_names_and_churn_rates_describe_the_types(planted):
         "Daily learners, fewer"
     )
     churn = dict(found["type_summary"].select("learner_type", "churn_rate").rows())
-    assert churn["No-shows"] > 0.9 > 0.02 > churn["Late starters"]
+    assert churn["No-shows"] == 1 > 0.02 > churn["Late starters"]
+    assert (
+        found["learner_types"]
+        .select((pl.col("active_days") == 0) == (pl.col("learner_type") == "No-shows"))
+        .min()
+        .item()
+    )
     assert found["type_summary"]["learners"].sum() == 1500
+
+
+def test_a_type_is_described_by_what_is_known_of_its_later_days(planted):
+    types, tables, model = planted
+    is_late, is_known = types == list(TYPES).index("late"), pl.int_range(pl.len()) % 2 == 0
+    outcomes = tables["new_learner_labels"].select(
+        "learner_id",
+        has_stayed=pl.when(is_known).then(pl.Series(is_late)),
+        has_bought=False,
+        has_renewed=pl.lit(None, bool),
+    )
+    summary = model.predict(tables | {"new_learner_outcomes": outcomes}, AS_OF)["type_summary"]
+    late = summary.filter(learner_type="Late starters").row(0, named=True)
+    assert late["stayed_rate"] > 0.95 > 0.05 > summary.filter(learner_type="Early faders")["stayed_rate"].item()
+    assert late["stayed_of"] == pytest.approx(late["learners"] / 2, rel=0.15)
+    assert (late["bought_rate"], late["renewed_rate"], late["renewed_of"]) == (0, None, 0)
 
 
 def test_names_last_through_new_data_and_another_seed(planted):

@@ -12,7 +12,57 @@ models:
       - grain: {name: new_learner_days_grain, arguments: {columns: [learner_id, day_number]}}
       - holds: {name: network_shares_are_shares, arguments: {condition: friend_density <= 1 and core_share <= 1}}
 
+  - name: new_learner_outcomes
+    description: >
+      One row per learner, with what they did after their first 14 days. An outcome is empty until its days are over for
+      the learner, however early it happened.
+    columns:
+      - {name: learner_id, description: '{{ doc("learner_id") }}'}
+      - {name: has_stayed, description: Whether they were active on any of days 15 to 42.}
+      - name: has_bought
+        description: Whether they first paid on one of days 15 to 60. Empty for those who had paid by day 14.
+      - name: has_renewed
+        description: Whether they renewed the first term that fell due after day 14. Empty until that is decided.
+    data_tests:
+      - grain:
+          name: new_learner_outcomes_grain
+          description: Each learner has one row.
+          arguments: {columns: [learner_id]}
+
 unit_tests:
+  - name: later_outcomes_lie_after_the_first_fortnight
+    model: new_learner_outcomes
+    overrides: {vars: {as_of: "2024-06-01", has_contracts: true}}
+    given:
+      - input: ref('learners')
+        rows:
+          - {learner_id: early, signed_up_on: 2024-01-01}
+          - {learner_id: later, signed_up_on: 2024-01-01}
+          - {learner_id: never, signed_up_on: 2024-01-01}
+          - {learner_id: young, signed_up_on: 2024-05-01}
+      - input: ref('active_days')
+        rows:
+          - {learner_id: early, day: 2024-01-14}
+          - {learner_id: later, day: 2024-01-15}
+          - {learner_id: never, day: 2024-02-12}
+          - {learner_id: young, day: 2024-05-20}
+      - input: ref('spells')
+        rows:
+          - {learner_id: early, starts_on: 2024-01-14}
+          - {learner_id: later, starts_on: 2024-01-15}
+          - {learner_id: young, starts_on: 2024-05-20}
+      - input: ref('renewal_decisions')
+        rows:
+          - {learner_id: early, due_on: 2024-02-14, has_renewed: true}
+          - {learner_id: early, due_on: 2024-03-14, has_renewed: false}
+          - {learner_id: later, due_on: 2024-02-15, has_renewed: false}
+    expect:
+      rows:
+        - {learner_id: early, has_stayed: false, has_bought: null, has_renewed: true}
+        - {learner_id: later, has_stayed: true, has_bought: true, has_renewed: false}
+        - {learner_id: never, has_stayed: false, has_bought: false, has_renewed: null}
+        - {learner_id: young, has_stayed: null, has_bought: null, has_renewed: null}
+
   - name: a_network_is_taken_as_of_each_day
     model: friend_days
     overrides: {vars: {as_of: "2024-01-04", segments_fortnights: 1, segments_core_share: 0.25}}

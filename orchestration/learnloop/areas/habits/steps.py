@@ -53,14 +53,12 @@ def publish(inputs: Inputs) -> Result:
         "UsageModel | None", if_supported(inputs.model, "habit_model") if choice else inputs.model("habit_model")
     )
     tables = habit_tables(usage, choice, inputs, inputs.as_of)
-    if choice:
-        settings, session = inputs.settings, usage.early if usage else None
-        half_life = settings.features.stock_half_life_days
-        scenarios = what_ifs(choice, session, inputs, inputs.as_of, settings.habits, half_life, settings.seed)
-        if len(scenarios):
-            return Result(tables | {"habit_what_ifs": scenarios}, charts=[charts.what_if_chart(scenarios)])
-    reason = "it needs a model of contract choice, and prices that vary within a plan or trials with activity"
-    return Result(tables, {"habit_what_ifs": reason})
+    scenarios = what_ifs(choice, inputs, inputs.as_of, inputs.settings.habits, inputs.settings.seed)
+    if scenarios.table.is_empty():
+        reason = "it needs `offers` whose prices have varied, or trials of different lengths side by side"
+        return Result(tables, {"habit_what_ifs": reason}, notes=scenarios.notes)
+    drawn = [charts.what_if_chart(scenarios.table)]
+    return Result(tables | {"habit_what_ifs": scenarios.table}, notes=scenarios.notes, charts=drawn)
 
 
 STEPS: list[Fit | Step] = [
@@ -98,7 +96,7 @@ STEPS: list[Fit | Step] = [
     Step(
         "habit_outputs",
         "Habit curves and what-ifs",
-        [*CHOICE_TABLES, "usage_habits", "habit_model", "plan_choice_model"],
+        [*CHOICE_TABLES, "trial_summaries", "usage_habits", "habit_model", "plan_choice_model"],
         [
             Table("habit_curves", "Each equation's curves, with 90% bands.", ["equation", "term", "x"]),
             Table("habit_parameters", "The estimates that are no curves, with 90% bands.", ["equation", "parameter"]),
@@ -115,7 +113,7 @@ STEPS: list[Fit | Step] = [
             ),
         ],
         publish,
-        settings=["habits", "features.stock_half_life_days"],
+        settings=["habits"],
     ),
     Step(
         "usage_study",

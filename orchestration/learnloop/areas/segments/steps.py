@@ -3,10 +3,11 @@
 from typing import cast
 
 from learnloop.areas.segments.charts import fit_charts, type_charts
-from learnloop.steps import Fit, Inputs, Result, Step, Table
+from learnloop.areas.segments.tables import TABLES
+from learnloop.steps import Fit, Inputs, Result, Step
 from learnloop_ml.core.fit_result import FitResult
 
-READS = ["new_learner_days", "new_learner_labels"]
+READS = ["new_learner_days", "new_learner_labels", "new_learner_outcomes"]
 
 
 def _fit(inputs: Inputs) -> FitResult:
@@ -35,14 +36,7 @@ STEPS: list[Fit | Step] = [
         "assign_types",
         "Each learner's type",
         ["type_model", *READS],
-        [
-            Table("learner_types", "The type of each learner whose first 14 days are over.", ["learner_id"]),
-            Table(
-                "learner_type_history", "Each learner's type by fortnight from sign-up.", ["learner_id", "fortnight"]
-            ),
-            Table("type_summary", "Each type's size and churn rate.", ["learner_type"], ["share", "churn_rate"]),
-            Table("type_moves", "Moves between types.", ["fortnight", "from_type", "to_type"], ["share"]),
-        ],
+        TABLES,
         _assign,
     ),
 ]
