@@ -152,7 +152,7 @@ class DailyEquation:
         }
 
     def correlation_with(self, session: "DailyEquation") -> list[float] | None:
-        """That of the two equations' learner effects, with its band. This one's is λ times the session's plus its own."""
+        """That of the two equations' learner effects, with its band. This one's is λ·session's + its own."""
         for _, term, place in self.layout.terms():
             if term.name == SESSION_EFFECT:
                 shared = session.spread * np.array(self.posterior.band(place.start))
@@ -162,7 +162,7 @@ class DailyEquation:
     def with_effect(self, days: pl.DataFrame) -> pl.DataFrame:
         """Add each learner's effect in this equation, as an input for another: its mean at the ends of their blocks.
 
-        It is one number per learner. A running estimate wavers while the learner does not, and would seem to matter less.
+        It is one number per learner. A running estimate wavers while the learner does not, and seems to matter less.
         """
         by_block = pl.col("mean").fill_nan(None).drop_nulls().last().over("learner", "block")
         followed = self.follow(days).with_columns(mean=by_block)

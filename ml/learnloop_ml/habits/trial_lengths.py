@@ -68,7 +68,7 @@ def _is_balanced(pair: pl.DataFrame) -> bool:
 
 
 def _log_ratio(pair: pl.DataFrame, measure: str) -> tuple[float, float]:
-    """The ratio of means, with Mantel and Haenszel's weights for the weeks. Its standard error is the delta method's."""
+    """The ratio of means, with Mantel and Haenszel's weights for the weeks. Its error is the delta method's."""
     others = pl.len().over("week") - pl.len().over("week", "is_longer")
     weighted = pair.select("is_longer", value=pl.col(measure).cast(pl.Float64), weight=others / pl.len().over("week"))
     logs, variances = [], []

@@ -74,7 +74,7 @@ def fit_types(
     learner_ids = at_most(came, settings.max_learners, seed)["learner_id"]
     if len(learner_ids) < MIN_LEARNERS:
         raise NotEnoughData(
-            f"it needs sessions or launches, and {MIN_LEARNERS} learners who came in their first 14 days, which are over"
+            f"it needs sessions or launches, and {MIN_LEARNERS} learners who came in a first fortnight that is over"
         )
     fortnight = Fortnight.read(tables["new_learner_days"], learner_ids)
     series = _informative(fortnight)

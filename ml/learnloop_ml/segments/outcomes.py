@@ -1,4 +1,4 @@
-"""What each type went on to do. The first fortnight defines the types, so only later days can tell them apart fairly."""
+"""What each type went on to do. The first fortnight defines the types, so only later days can compare them."""
 
 import polars as pl
 
