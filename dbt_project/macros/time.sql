@@ -14,6 +14,18 @@
     {%- endif -%}
 {%- endmacro %}
 
+{# The day in the learner's own zone. `day` is that of the configured zone, and stands where there is no clock time. #}
+{% macro own_day(moment, day, has_time, zone) -%}
+    {%- if "learners.timezone" in learnloop.setting("supplied_columns") -%}
+    case
+        when {{ has_time }} and {{ zone }} <> '{{ learnloop.setting("timezone") }}'
+            then {{ learnloop.wall_clock(moment, zone) }}::date
+        else {{ day }}
+    end
+    {%- else -%} {{ day }}
+    {%- endif -%}
+{%- endmacro %}
+
 {% macro is_past(moment) -%}
     {{ moment }} < timezone('UTC', timezone('{{ learnloop.setting("timezone") }}', {{ learnloop.as_of() }}::timestamp))
 {%- endmacro %}

@@ -9,11 +9,15 @@ models:
   - name: stg_pauses
     description: One row per pause that began before the as-of day. Its end is empty until it has passed.
   - name: stg_sessions
-    description: One row per session that began before the as-of day.
+    description: One row per session that began before the as-of day. One that was left open is cut off.
   - name: stg_launches
     description: One row per launch before the as-of day.
   - name: stg_content
     description: One row per catalogued item, unless it is published on the as-of day or later.
+  - name: stg_course_items
+    description: One row per course and item in it, unless the item is published on the as-of day or later.
+  - name: stg_enrolments
+    description: One row per enrolment that began before the as-of day. Its end is empty until it has passed.
   - name: stg_offers
     description: One row per offer that began before the as-of day.
   - name: stg_links

@@ -19,7 +19,7 @@ class Lessons:
     def __init__(self, history: History) -> None:
         self._history = history
         found = _by_position(history)
-        moves = _moves(history)
+        stated, moves = len(found), _moves(history)
         found += _ordered_folders(history, moves, _taken(found, history))
         found += _chains(moves, _taken(found, history))
         lengths = [len(series) for series in found]
@@ -30,17 +30,28 @@ class Lessons:
         self.series[self._items] = np.repeat(np.arange(len(found)), lengths)
         self._place = np.zeros(history.shape[1], np.int32)
         self._place[self._items] = np.arange(len(self._items)) - np.repeat(self._starts[:-1], lengths)
+        self._leads_on = (np.arange(len(found)) < stated) | self._is_taken_in_one_go(np.array(lengths, int))
+
+    def _is_taken_in_one_go(self, lengths: np.ndarray) -> np.ndarray:
+        """For each series, whether its learners go straight on with it. Others open many items between two lessons."""
+        history = self._history
+        rows = np.flatnonzero((self.series[history.item[:-1]] != NO_ITEM) & (np.diff(history.learner) == 0))
+        series = self.series[history.item[rows]]
+        is_unfinished = self._place[history.item[rows]] < lengths[series] - 1
+        stays = is_unfinished & (self.series[history.item[rows + 1]] == series)
+        stayed, could_stay = (np.bincount(series, weights, len(lengths)) for weights in (stays, is_unfinished))
+        return stayed >= IN_ORDER_SHARE * could_stay
 
     def put_in_order(self, lists: np.ndarray, learners: np.ndarray, allowed: Allowed) -> np.ndarray:
         """Give the places that a series holds in a list to the lessons that the learner has next, in their order.
 
         `lists` is learners by scorers by places, and is changed in place. The lesson that follows a learner's latest
-        launch goes first. Returns whether each learner has such a lesson.
+        launch goes first, if the series has positions or is taken in one go. Returns for whom one does.
         """
         has_next = np.zeros(len(learners), bool)
         if len(self._items):
             launches = self._history.starts, self._history.item.astype(np.int32, copy=False)
-            series = self.series, self._place, self._items, self._starts
+            series = self.series, self._place, self._items, self._starts, self._leads_on
             _put_in_order(lists, learners.astype(np.int32), launches, series, *allowed, has_next)
         return has_next
 
@@ -71,27 +82,36 @@ def _folder_numbers(history: History) -> np.ndarray:
 
 
 def _moves(history: History) -> pl.DataFrame:
-    """Recent learners' first launches, each with their one before in that folder, where that was at an earlier time."""
+    """Recent learners' first launches, each with their one `before` it in that folder, or else `is_entry`.
+
+    A launch that shares its moment or bare date with the one before has neither.
+    """
     is_kept = np.isin(history.learner, history.most_recent_learners(MOST_LAUNCHES), kind="table")
     launches = {"learner": history.learner[is_kept], "item": history.item[is_kept], "step": history.step[is_kept]}
-    follows = pl.all_horizontal(pl.col("learner", "folder").diff() == 0) & (pl.col("step").diff() > 0)
+    is_entry = ~pl.all_horizontal(pl.col("learner", "folder").diff() == 0).fill_null(False)
+    before = pl.when(~is_entry & (pl.col("step").diff() > 0)).then(pl.col("item").shift())
     return (
         pl.DataFrame(launches | {"folder": _folder_numbers(history)[launches["item"]].astype(np.int32)})
         .sort("learner", "folder", "step", "item")
-        .select("item", "folder", before=pl.when(follows).then(pl.col("item").shift()))
+        .select("item", "folder", before=before, is_entry=is_entry)
     )
 
 
 def _ordered_folders(history: History, moves: pl.DataFrame, is_taken: np.ndarray) -> list[list[int]]:
     """The folders that learners take in the catalogue's order. This reaches lessons that nobody has come to yet."""
     is_published, folder = history.catalogue.published(history.day), _folder_numbers(history)
-    place, moves = is_published.cumsum(), moves.drop_nulls("before")
-    is_next = place[moves["item"].to_numpy()] - place[moves["before"].to_numpy()] == 1
-    made = np.bincount(moves["folder"].to_numpy(), minlength=folder.max() + 1)
-    in_order = np.bincount(moves["folder"].to_numpy(), is_next, len(made))
-    is_ordered = (made >= FEWEST_MOVES) & (in_order >= IN_ORDER_SHARE * made)
-    is_ordered[0] = False
-    items = np.flatnonzero(is_ordered[folder] & is_published & ~is_taken)
+    place = pl.lit(pl.Series(is_published.cumsum()))
+    is_next = place.gather("item") - place.gather("before") == 1
+    # Whoever begins in the middle of a folder is picking from it.
+    skips_start = pl.col("is_entry") & (pl.col("item") > pl.col("item").min().over("folder"))
+    ordered = (
+        moves.select("folder", in_order=is_next, is_move=pl.col("before").is_not_null() | skips_start)
+        .group_by("folder")
+        .agg(pl.sum("in_order", "is_move"))
+        .filter(pl.col("folder") > 0, pl.col("in_order") >= FEWEST_MOVES)
+        .filter(pl.col("in_order") >= IN_ORDER_SHARE * pl.col("is_move"))
+    )
+    items = np.flatnonzero(np.isin(folder, ordered["folder"].to_numpy()) & is_published & ~is_taken)
     return [series.tolist() for series in np.split(items, np.flatnonzero(np.diff(folder[items])) + 1) if len(series)]
 
 
@@ -119,12 +139,12 @@ def _put_in_order(
     lists: np.ndarray,
     learners: np.ndarray,
     launches: tuple[np.ndarray, np.ndarray],
-    lessons: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    lessons: tuple[np.ndarray, ...],
     audience: np.ndarray,
     is_allowed: np.ndarray,
     has_next: np.ndarray,
 ) -> None:
-    series_of, place_of, items, starts = lessons
+    series_of, place_of, items, starts, leads_on = lessons
     is_seen = np.zeros(len(series_of), np.bool_)
     # For each series: the place after the learner's latest lesson, and how far beyond that the list has got.
     resume_at, passed = np.zeros(len(starts), np.int32), np.zeros(len(starts), np.int32)
@@ -137,7 +157,7 @@ def _put_in_order(
             resume_at[series_of[item]] = place_of[item] + 1
 
         wanted[0] = NO_ITEM
-        if len(seen) and series_of[seen[-1]] != NO_ITEM:
+        if len(seen) and series_of[seen[-1]] != NO_ITEM and leads_on[series_of[seen[-1]]]:
             current = series_of[seen[-1]]
             for item in items[starts[current] + resume_at[current] : starts[current + 1]]:
                 if may_see[item] and not is_seen[item]:

@@ -15,6 +15,7 @@ from learnloop.home.status import Status
 from learnloop.intake.code import intake_code_version
 from learnloop.intake.load import intake_notes
 from learnloop.intake.sources.listing import listing, listing_file
+from learnloop.settings.descriptions import column_descriptions
 from learnloop.upkeep.pruning import HISTORY_DAYS, prune
 from learnloop.util.files import write_text
 from learnloop.util.frames import scan
@@ -48,7 +49,7 @@ def raw_tables(
             columns = scan(home.raw / f"{name}.parquet").collect_schema()
             yield dg.MaterializeResult(
                 asset_key=["raw", name],
-                metadata=facts | schema_metadata(columns, {}),
+                metadata=facts | schema_metadata(columns, column_descriptions(name)),
                 data_version=dg.DataVersion(manifest.versions[name]),
             )
         for log in ACTIVITY:

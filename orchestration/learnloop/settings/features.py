@@ -16,6 +16,8 @@ class FeatureSettings(Section):
     """`auto_renew` is what it was when the term was bought, and no cancellation changes it. Only then is it used."""
     visit_gap_minutes: int = Field(30, ge=1)
     """A pause of this length starts a new visit."""
+    max_session_minutes: int = Field(180, ge=1)
+    """A session or launch that lasts longer was left open, and is cut off here."""
     stock_half_life_days: float = Field(14, ge=7, le=365)
     """Each active day adds 1 to the usage stock, which halves in this many days."""
     use_is_free: bool = False

@@ -1,6 +1,3 @@
--- It is made of the two logs, so their fingerprints cover it.
--- depends_on: {{ ref("int_activity") }}
-
 with by_learner as (
 
     {% for model, last_day in [
@@ -14,8 +11,14 @@ with by_learner as (
     select learner_id, sum(hash(hash(own_rows))) as fingerprint, max({{ last_day }}) as last_day
     from {{ ref(model) }} as own_rows
     group by learner_id
-    {{ "union all" if not loop.last }}
+    union all
     {% endfor %}
+    -- `active_days` holds back what falls on the as-of day in a learner's own zone, so it changes a day later.
+    select learner_id, sum(hash(started_at)), max(day)
+    from {{ ref("int_activity") }}
+    inner join {{ ref("learners") }} using (learner_id)
+    where day = {{ as_of() }} - 1 and {{ own_day("started_at", "day", "has_time", "timezone") }} > day
+    group by learner_id
 
 )
 

@@ -9,6 +9,8 @@ events as (
     select learner_id, started_at from {{ ref("int_activity") }}
     union all
     select learner_id, known_at from {{ ref("stg_contracts") }}
+    union all
+    select learner_id, starts_at from {{ ref("stg_enrolments") }}
 
 ),
 
@@ -28,9 +30,30 @@ everyone as (
 
 ),
 
+first_contracts as (
+
+    select learner_id, min(starts_on) as first_contract_on from {{ ref("stg_contracts") }} group by learner_id
+
+),
+
+-- The day of sign-up is in the learner's own zone, as their active days are. Contracts, trials and the as-of day are
+-- not, and it never moves past those. A sign-up at midnight is a date alone.
+{% set has_time = wall_clock("signed_up_at", "'" ~ setting("timezone") ~ "'") ~ " <> signed_up_on" %}
+localised as (
+
+    select
+        everyone.* replace (least(
+            {{ own_day("signed_up_at", "signed_up_on", has_time, "timezone") }},
+            greatest(signed_up_on, least(first_contract_on, trial_ends_on - 1, {{ as_of() }} - 1))
+        ) as signed_up_on)
+    from everyone
+    left join first_contracts using (learner_id)
+
+),
+
 aged as (
 
-    select * replace (coalesce(date_sub('year', born_on, signed_up_on), age) as age) from everyone
+    select * replace (coalesce(date_sub('year', born_on, signed_up_on), age) as age) from localised
 
 )
 

@@ -38,11 +38,12 @@ timed_visits as (
         learner_id,
         min(started_at) as started_at,
         max(ended_at) as ended_at,
-        {{ day_of("min(started_at)") }} as day,
+        {{ own_day("min(started_at)", day_of("min(started_at)"), "true", "timezone") }} as day,
         count(*) as events,
         true as has_time
     from numbered
-    group by learner_id, visit_number
+    inner join learners using (learner_id)
+    group by learner_id, timezone, visit_number
 
 ),
 

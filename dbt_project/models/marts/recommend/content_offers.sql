@@ -9,6 +9,10 @@ select
     content.title,
     content.folder,
     content.kind,
+    catalogue.course,
+    catalogue.position,
+    catalogue.min_age,
+    catalogue.max_age,
     -- A catalogued item with no date was on offer before anybody launched it.
     case when is_catalogued then catalogue.published_on else content.published_on end as published_on,
     content.retired_on,

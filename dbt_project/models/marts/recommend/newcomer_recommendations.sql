@@ -33,5 +33,8 @@ left join scores using (content_id)
 where may_be_offered
     and coalesce(published_on < {{ as_of() }}, true)
     and coalesce(retired_on > {{ as_of() }}, true)
+    -- A newcomer is in no course yet, and may be a child.
+    and (course is null or {{ "enrolments.course" not in setting("supplied_columns") }})
+    and coalesce(min_age, 0) <= (select min(coalesce(min_age, 0)) from {{ ref("content_offers") }} where may_be_offered)
     and exists (from scores)
 qualify rank <= 10

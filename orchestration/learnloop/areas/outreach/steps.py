@@ -70,7 +70,7 @@ STEPS: list[Fit | Step] = [
         "plan_contacts",
         "Contact plan",
         reads=["learners", "learner_snapshots", "content", "messages", "log_freshness"],
-        optional_reads=[*SCORES, "recommendations", "send_times", "unlikely_to_help"],
+        optional_reads=[*SCORES, "recommendations", "popular_items", "send_times", "unlikely_to_help"],
         writes=[CONTACT_PLAN],
         run=_plan,
         settings=["outreach", "features.use_is_free"],

@@ -5,7 +5,16 @@ from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult
 
-TABLES = ["learners", "interactions", "content_offers", "content_days", "launch_days"]
+TABLES = [
+    "learners",
+    "interactions",
+    "content_offers",
+    "content_days",
+    "launch_days",
+    "learner_births",
+    "learner_courses",
+    "course_items",
+]
 
 
 def fit(inputs: Inputs) -> FitResult:
@@ -18,7 +27,7 @@ def recommend(inputs: Inputs) -> Result:
     tables = inputs.predict("recommender")
     lists = tables["recommendations"]
     if lists.is_empty():
-        raise NotEnoughData("it needs an item that is published, not retired, and new to some learner")
+        raise NotEnoughData("it needs an item that is published, not retired, and both new and open to some learner")
     return Result(
         tables,
         metrics={"learners": int((lists["rank"] == 1).sum()), "items_recommended": lists["content_id"].n_unique()},
@@ -46,7 +55,25 @@ STEPS: list[Fit | Step] = [
                 "Up to ten unseen items for each learner, with their strength in each group of scorers and a reason.",
                 grain=["learner_id", "rank"],
                 probabilities=["popularity", "content", "collaborative"],
-            )
+                columns={
+                    "rank": "1 is best.",
+                    "score": "It orders one learner's list, and is not a probability.",
+                    "popularity": "The item's strength among the popularity scorers, from 0 to 1.",
+                    "content": "Its strength among the scorers that read the catalogue, from 0 to 1.",
+                    "collaborative": "Its strength among the scorers that learn from other learners, from 0 to 1.",
+                    "reason": "Why it is recommended, in words for the learner.",
+                    "popularity_rank": "Its place by `popularity` among the learner's candidates; empty at strength 0.",
+                    "content_rank": "The same by `content`.",
+                    "collaborative_rank": "The same by `collaborative`.",
+                },
+            ),
+            Table(
+                "popular_items",
+                "The three items most in demand among those that each learner may be offered.",
+                grain=["learner_id", "rank"],
+                is_output=False,
+                columns={"rank": "1 is most in demand."},
+            ),
         ],
         run=recommend,
     ),

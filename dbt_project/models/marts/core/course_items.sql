@@ -1,0 +1,1 @@
+select content_id, course from {{ ref("stg_course_items") }}
