@@ -22,6 +22,7 @@ vars:
   contracts_from: null
   auto_renew_is_as_bought: false
   visit_gap_minutes: 30
+  max_session_minutes: 180
   stock_half_life_days: 14.0
   use_is_free: false
   min_age: 2

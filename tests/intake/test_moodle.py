@@ -173,5 +173,4 @@ def test_real_downloads(site, datasets):
     assert (len(files), files["read"].sum(), files["rejected"].sum()) == (9, 34_845, 3)
     students = set(site.raw("sessions")["learner_id"])
     assert len(students) > 140 and not students & {"2", "3", "4", "76", "183", "1333", "1782", "1813", "1832"}
-    # Two of the files have the same course id and the same students.
-    assert site.raw("enrolments")["course"].n_unique() == 8 and not site.raw("content")["course"].has_nulls()
+    assert site.raw("enrolments")["course"].n_unique() == 9 and not site.raw("content")["course"].has_nulls()

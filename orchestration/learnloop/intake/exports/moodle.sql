@@ -61,7 +61,7 @@ select
 from guessed;
 
 -- A course is called what its newest download calls it. One that was emptied and used again keeps its id, so two
--- downloads are of one course only if they also have the same name or most of the same students.
+-- downloads are of one course only if they also have the same name, or most of the same students at about one time.
 create view course_events as
 with placed as materialized (from placed_events),
 downloads as (
@@ -70,6 +70,8 @@ downloads as (
         course_key,
         any_value(course_name) as name,
         (max(happened_at), file_number) as newness,
+        min(happened_at) - interval 30 day as opens_at,
+        max(happened_at) + interval 30 day as closes_at,
         list(distinct other_id) filter (other_id not in (from staff)) as students
     from placed
     where course_key is not null
@@ -81,6 +83,7 @@ renamed as (
     left join downloads as other on own.course_key = other.course_key and (
         own.name is null or own.name = other.name
         or 2 * len(list_intersect(own.students, other.students)) > least(len(own.students), len(other.students))
+            and own.opens_at < other.closes_at and other.opens_at < own.closes_at
     )
     group by own.file_number, own.course_key
 ),
