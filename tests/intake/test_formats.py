@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from learnloop.intake.formats import text_files
+from learnloop.intake.formats import text_files, uneven_rows
 from learnloop.intake.sources.discovery import File
 from learnloop.util.errors import UserError
 
@@ -109,7 +109,9 @@ def test_other_separators_inside_values_do_not_mislead(site, separator):
     assert site.accounts["sessions.csv"] == (21, 0, 9, 0)
 
 
-def test_late_values_and_lines_are_right_across_blocks(site, monkeypatch):
+@pytest.mark.parametrize("most_held", [5000, 0])
+def test_late_values_and_lines_are_right_across_blocks(site, monkeypatch, most_held):
+    monkeypatch.setattr(uneven_rows, "MOST_HELD", most_held)
     monkeypatch.setattr(text_files, "BLOCK_BYTES", 4096)
     rows = [f"{number},2024-01-01,x" for number in range(6000)]
     rows[10] = '10,2024-01-01,"two\nlines"'

@@ -82,6 +82,12 @@ def too_long(file: File) -> UserError:
     )
 
 
+def not_text(file: File, encoding: str, place: str = "") -> UserError:
+    return UserError(
+        f"{file.name} is not {encoding} text{place}: it is damaged, or it needs the setting intake.encoding."
+    )
+
+
 def read_fields(file: File, encoding: str, width: int, **dialect: Any) -> Iterator[pa.RecordBatch]:
     names = list(map(str, range(width)))
     types = dict.fromkeys(names, pa.string())
@@ -99,7 +105,4 @@ def read_fields(file: File, encoding: str, width: int, **dialect: Any) -> Iterat
             raise too_long(file) from None
         # Arrow's own message may quote a row, which must not reach a log.
         row = re.search(r"Row #(\d+)", str(error))
-        raise UserError(
-            f"{file.name} is not {encoding} text{f' in row {row[1]}' if row else ''}: it is damaged, or it needs the "
-            "setting intake.encoding."
-        ) from None
+        raise not_text(file, encoding, f" in row {row[1]}" if row else "") from None
