@@ -53,7 +53,7 @@ class Composer:
         news: dict[tuple[object, ...], list[Fields]] = {}
         for learner in learners:
             news.setdefault((learner["reason"], learner["last_day"], learner["auto_renew"]), []).append(learner)
-        fields = {
+        fields: Fields = {
             "learners": learners,
             "news": list(news.values()),
             "action": self._action(learners[0]),
