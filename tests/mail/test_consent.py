@@ -57,9 +57,9 @@ def test_only_a_yes_from_the_one_who_refused_lifts_it(school):
         assert anns_fate(school) == fate
 
 
-def test_a_no_that_a_later_file_takes_back_is_none(school):
+def test_neither_a_no_that_is_taken_back_nor_a_yes_without_an_id_is_a_refusal(school):
     school.write("learners/1.csv", HEADER, ANN, BOB.replace("true", "false"))
-    school.write("learners/2.csv", HEADER, ANN, BOB)
+    school.write("learners/2.csv", HEADER, ANN, BOB, BOB.removeprefix("bob"))
     assert anns_fate(school) is None
 
 

@@ -17,11 +17,11 @@ from learnloop.settings import Settings
 from learnloop.settings.schema import TABLES, InputTable
 from learnloop.util.frames import scan
 
-# No column is required and no row is rejected, so a fault elsewhere in its row cannot hide a refusal.
+# No row is rejected, so a fault elsewhere in its row cannot hide a refusal.
 ANSWERS = InputTable(
     "learners",
-    {},
-    dict.fromkeys(["learner_id", "household_id", "contact_email", "contact_allowed"], "text"),
+    {"learner_id": "text"},
+    dict.fromkeys(["household_id", "contact_email", "contact_allowed"], "text"),
     None,
     key=("learner_id", "contact_email"),
     keeps_bad_rows=True,
@@ -62,7 +62,8 @@ class Latest:
             for text in rows["contact_allowed"].drop_nulls().unique()
         }
         answer = pl.col("contact_allowed").replace_strict(answers, default=None, return_dtype=pl.String)
-        is_doubtful = pl.col("is_unreadable") & answer.ne_missing("said_no")
+        # A row without an id keeps its answer, since no later yes could clear a doubt about it.
+        is_doubtful = pl.col("is_unreadable") & pl.col("learner_id").is_not_null() & answer.ne_missing("said_no")
         return rows.with_columns(answer=pl.when(is_doubtful).then(pl.lit("unreadable_answer")).otherwise(answer))
 
     def messages(self) -> pl.DataFrame:
