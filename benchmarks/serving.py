@@ -106,9 +106,12 @@ def main() -> None:
             with load("recommendations", pid, address, options.seconds, "-s", str(script)):
                 pass
             retitled = pl.read_parquet(tables["content"]).with_columns(title=pl.lit("New title"))
-            with load("while a run publishes", pid, address, 4 * options.seconds, "-s", str(script)):
+            with load("while a run publishes", pid, address, 3 * options.seconds, "-s", str(script)):
                 publish(home, tables | {"content": retitled}, AS_OF + timedelta(1))
-            print("It followed the run:", "New title" in get(address, "/api/learners/learner-0/recommendations").text)
+                published = time.monotonic()
+                while "New title" not in get(address, "/api/learners/learner-0/recommendations").text:
+                    time.sleep(0.2)
+                print(f"The new lists answered after {time.monotonic() - published:.0f} s")
             peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
             print(f"Peak memory {int(peak) / 1024:.0f} MB")
 

@@ -15,6 +15,13 @@ BASELINE_COLOUR = "#8b949e"
 BASELINE_LINE = {"color": BASELINE_COLOUR, "dash": "dot"}
 WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
+AXIS = {
+    "automargin": True,
+    "ticklabelstandoff": 4,
+    "gridcolor": "#eaeef2",
+    "zerolinecolor": "#d0d7de",
+    "title": {"font": {"size": 13}, "standoff": 10},
+}
 STYLE = go.layout.Template(
     data={"heatmap": [{"colorscale": "Blues"}], "bar": [{"insidetextfont": {"color": "white"}}]},
     layout={
@@ -24,8 +31,8 @@ STYLE = go.layout.Template(
         "height": 360,
         "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0},
         "hoverlabel": {"namelength": -1},
-        "xaxis": {"automargin": True, "ticklabelstandoff": 4, "gridcolor": "#eaeef2", "zerolinecolor": "#d0d7de"},
-        "yaxis": {"automargin": True, "ticklabelstandoff": 4, "gridcolor": "#eaeef2", "zerolinecolor": "#d0d7de"},
+        "xaxis": AXIS,
+        "yaxis": AXIS,
     },
 )
 
@@ -82,10 +89,11 @@ def candidates_chart(report: FitResult, title: str) -> Chart:
         marker_color=[colours.get(name, COLOURS[0]) for name in names],
         texttemplate="%{x:.3f}",
     )
+    key = "orange is the baseline, which won" if report.winner == report.baseline else "orange won"
+    if report.baseline in names and report.baseline != report.winner:
+        key += ", and grey is the baseline"
     better = "higher" if report.higher_is_better else "lower"
-    return Chart(
-        title, f"On days that no model had seen, {better} is better; orange won, and grey is the baseline.", drawn
-    )
+    return Chart(title, f"On days that no model had seen, {better} is better; {key}.", drawn)
 
 
 def calibration_chart(bins: pl.DataFrame, title: str) -> Chart:

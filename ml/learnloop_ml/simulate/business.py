@@ -102,8 +102,8 @@ def simulate(
     if truth.welcome_days:
         tables["assignments"] = people.drop_nulls("is_welcomed").select(
             learner_id,
-            experiment=pl.lit("welcome campaign"),
-            variant=pl.col("is_welcomed").replace_strict({True: "welcome", False: "control"}),
+            experiment=pl.lit("onboarding"),
+            variant=pl.col("is_welcomed").replace_strict({True: "the welcome pack", False: "control"}),
             assigned_at=dated("first_day"),
         )
     if campaign:

@@ -10,10 +10,10 @@ DEMO = Truth(
     sprinter_share=0.2,
     late_starter_share=0.2,
     welcome_days=300,
-    welcome_effect=0.7,
+    welcome_effect=1.0,
 )
 
 PLANTED = (
-    "learners who signed up in the last 11 months renew more often, a welcome campaign works, and new learners "
+    "learners who signed up in the last 11 months renew more often, a welcome pack works, and new learners "
     "fall into several types"
 )

@@ -10,6 +10,7 @@ from learnloop.charts import Chart
 from learnloop.home.reader import currency_of, reader
 from learnloop.home.status import absence_reason, read_status
 from learnloop.home.store import Store
+from learnloop.settings import Settings
 from learnloop.util.wording import money, words
 from learnloop_ml.core.errors import NotEnoughData
 
@@ -20,9 +21,9 @@ FEWEST_LEARNERS = 5
 class Published:
     """The last run's tables, as a topic reads them."""
 
-    def __init__(self, store: Store, grace_days: int) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self.get = store, reader(store)
-        self.as_of, self.grace_days = store.manifest.as_of, grace_days
+        self.as_of, self.settings = store.manifest.as_of, settings
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         """Raises NotEnoughData, with the reason, for a table that is not there."""

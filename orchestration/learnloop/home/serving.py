@@ -23,6 +23,7 @@ TABLES = [
     "active_days",
     "contact_plan",
     "content",
+    "course_standing",
     "interactions",
     "learner_habits",
     "learner_types",

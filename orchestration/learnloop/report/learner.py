@@ -45,6 +45,17 @@ class Spell(Part):
         return f"Paid from {self.starts_on} {until} ({plans}): {status}{asked}."
 
 
+class Standing(Part):
+    """How the learner is doing in a running course."""
+
+    course: str
+    is_behind: bool
+    why: str | None
+
+    def __str__(self) -> str:
+        return f"Behind in {self.course}. {self.why}" if self.is_behind else f"Keeping up in {self.course}."
+
+
 class Activity(Part):
     active_days: int
     last_active_on: date
@@ -138,6 +149,7 @@ class Profile(Part):
     """It is inferred until the first fortnight is over."""
     attention: Attention | None
     spells: list[Spell]
+    courses: list[Standing]
     activity: Activity | None
     chances: list[Chance]
     value: Value | None
@@ -147,7 +159,7 @@ class Profile(Part):
 
     def history(self) -> list[str]:
         trial = f", with a trial until {self.trial_ends_on}" if self.trial_ends_on else ""
-        lines = [f"Signed up on {self.signed_up_on}{trial}.", *map(str, self.spells)]
+        lines = [f"Signed up on {self.signed_up_on}{trial}.", *map(str, [*self.spells, *self.courses])]
         if self.activity:
             lines.append(f"Active days: {self.activity.active_days}, the last on {self.activity.last_active_on}.")
         return lines
@@ -180,6 +192,7 @@ def read_profile(read: Reader, learner_id: str, as_of: date, currency: str | Non
         learner_type=(row("learner_types") or row("new_learner_risk")).get("learner_type"),
         attention=Attention(**attention) if attention else None,
         spells=[Spell(**each) for each in rows("spells", "spell_number")],
+        courses=[Standing(**each) for each in rows("course_standing", "course")],
         activity=_activity(days, [items[each["content_id"]]["title"] for each in latest], as_of) if days else None,
         chances=[chance for table, meanings in PROBABILITIES.items() for chance in _chances(row(table), meanings)],
         value=Value(**value | {"currency": currency}) if has_value else None,

@@ -30,7 +30,7 @@ MOST_HEADLINES = 8
 def publish_report(store: Store, areas: Mapping[str, Area], settings: Settings) -> bool:
     """False if the last report is more complete, and was kept. A topic's error is raised once the rest is written."""
     topics = [topic for area in areas.values() for topic in area.topics]
-    sections = find_sections(topics, Published(store, settings.features.grace_days))
+    sections = find_sections(topics, Published(store, settings))
     errors = {section.title: section.error for section in sections if section.error}
     is_written = replace_if_as_complete(store, lambda: write_report(store, areas, sections), set(errors))
     for error in errors.values():

@@ -1,12 +1,13 @@
 """Every learner's recommendations in memory, at about 25 bytes a row, so that a request reads no file."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from learnloop.home import Home
@@ -15,8 +16,9 @@ from learnloop.report.learner import describe_items
 from learnloop.util.ids import canonical_id
 
 GROUPS = ["popularity", "content", "collaborative"]
-BATCH_ROWS = 20_000
-"""Small enough that reading in another thread holds no request up."""
+BATCH_ROWS = 100_000
+"""Small enough that no step of reading holds Python's lock, and so the requests, for more than milliseconds."""
+TEXTS = ["content_id", "reason"]
 ROW = np.dtype([("item", "u4"), ("reason", "u4"), ("score", "f8"), *((group, "u2") for group in GROUPS)])
 STRENGTH_STEPS = 10_000
 NO_HASHES = np.empty(0, np.int64)
@@ -56,21 +58,22 @@ class Lists:
     def _read(self, files: list[Path]) -> np.ndarray:
         """The table is sorted by learner and rank, so a list is one run of rows."""
         rows, done = np.empty(sum(pq.read_metadata(file).num_rows for file in files), ROW), 0
-        for batch in _batches(files, ["learner_id", "content_id", "reason", "score", *GROUPS]):
+        for batch in _batches(files, ["learner_id", *TEXTS, "score", *GROUPS]):
             rows[done : done + len(batch)] = self._encode(batch)
-            runs = batch["learner_id"].rle().struct.unnest()
-            keys, lengths = _hashes(runs["value"]), runs["len"].to_numpy()
+            runs = pc.run_end_encode(batch["learner_id"].cast(pa.large_string()))
+            keys, ends = _hashes(runs.values), runs.run_ends.to_numpy()
+            lengths = np.diff(ends, prepend=0)
             places = self._known.searchsorted(keys).clip(max=len(self._known) - 1)
             # Lists from an earlier day may name learners who have left the input since.
             is_known = self._known[places] == keys
             # A list that began in the last batch keeps its start.
             is_new = is_known & (self._lengths[places] == 0)
-            self._starts[places[is_new]] = (done + lengths.cumsum() - lengths)[is_new]
+            self._starts[places[is_new]] = (done + ends - lengths)[is_new]
             self._lengths[places[is_known]] += lengths[is_known].astype("u2")
             done += len(batch)
         return rows[:done]
 
-    def _encode(self, batch: pl.DataFrame) -> np.ndarray:
+    def _encode(self, batch: pa.RecordBatch) -> np.ndarray:
         rows = np.empty(len(batch), ROW)
         rows["item"] = _numbered(batch["content_id"], self._content_ids)
         rows["reason"] = _numbered(batch["reason"], self._reason_numbers)
@@ -100,24 +103,25 @@ class Lists:
         return listed
 
 
-def _batches(files: list[Path], columns: list[str]) -> Iterator[pl.DataFrame]:
-    readers = (pq.ParquetFile(file, pre_buffer=False) for file in files)
-    batches = (reader.iter_batches(BATCH_ROWS, columns=columns, use_threads=False) for reader in readers)
-    return map(pl.DataFrame, chain.from_iterable(batches))
+def _batches(files: list[Path], columns: list[str]) -> Iterator[pa.RecordBatch]:
+    for file in files:
+        with pq.ParquetFile(file, read_dictionary=[name for name in TEXTS if name in columns]) as reader:
+            yield from reader.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)
 
 
-def _hashes(ids: pl.Series) -> np.ndarray:
-    return np.fromiter(map(hash, ids.to_list()), np.int64, len(ids))
+def _hashes(ids: pa.Array) -> np.ndarray:
+    return np.fromiter(map(hash, ids.to_pylist()), np.int64, len(ids))
 
 
-def _numbered(texts: pl.Series, numbers: dict[str, int]) -> np.ndarray:
+def _numbered(texts: pa.Array, numbers: dict[str, int]) -> np.ndarray:
     """Each text's number. One that is new to `numbers` is added with the next."""
-    distinct = texts.unique()
-    own = [numbers.setdefault(text, len(numbers)) for text in distinct.to_list()]
-    return texts.replace_strict(distinct, own, return_dtype=pl.UInt32).to_numpy()
+    encoded = texts.dictionary_encode()
+    own = [numbers.setdefault(text, len(numbers)) for text in encoded.dictionary.to_pylist()]
+    return np.array(own, "u4")[encoded.indices.to_numpy()]
 
 
-def _newcomer_rows(newcomers: pl.LazyFrame) -> pl.DataFrame:
+def _newcomer_rows(newcomers: pl.LazyFrame) -> pa.RecordBatch:
     """Their list rests on popularity alone."""
     strength = pl.col("score") / pl.col("score").max()
-    return newcomers.sort("rank").with_columns(popularity=strength, content=0.0, collaborative=0.0).collect()
+    rows = newcomers.sort("rank").with_columns(popularity=strength.fill_nan(0), content=0.0, collaborative=0.0)
+    return rows.collect().rechunk().to_arrow().to_batches()[0]

@@ -8,7 +8,6 @@ from learnloop.charts import BASELINE_LINE, Chart, calibration_chart, figure, la
 from learnloop.util.wording import words
 from learnloop_ml.core.fit_result import FitResult
 
-MAX_PLANS = 12
 MAX_DRIVERS = 8
 
 
@@ -21,26 +20,6 @@ def risk_charts(report: FitResult, title: str) -> list[Chart]:
         "calibration": lambda table: calibration_chart(table, f"{title}: calibration"),
     }
     return [draw(report.tables[name]) for name, draw in drawers.items() if name in report.tables]
-
-
-def revenue_charts(risk: pl.DataFrame) -> list[Chart]:
-    priced = risk.drop_nulls("revenue_at_risk")
-    if priced.is_empty():
-        return []
-    totals = (
-        priced.group_by("plan").agg(pl.col("revenue_at_risk").sum()).sort("revenue_at_risk", "plan").tail(MAX_PLANS)
-    )
-    drawn = figure("revenue at risk").update_layout(
-        barmode="stack", height=140 + 32 * len(totals), yaxis_type="category"
-    )
-    for name, asked in [("has not asked to cancel", False), ("has asked to cancel", True)]:
-        amounts = [
-            priced.filter(plan=plan, has_asked_to_cancel=asked)["revenue_at_risk"].sum() for plan in totals["plan"]
-        ]
-        drawn.add_bar(x=amounts, y=[label(plan) for plan in totals["plan"]], name=name, orientation="h")
-    return [
-        Chart("Revenue at risk", "Each bar adds up a plan's prices, each weighted by the risk of losing it.", drawn)
-    ]
 
 
 def _drivers(drivers: pl.DataFrame, title: str) -> Chart:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from learnloop.areas.churn.charts import revenue_charts, risk_charts
+from learnloop.areas.churn.charts import risk_charts
 from learnloop.areas.churn.tables import NEW_LEARNER_RISK, SUBSCRIBER_RISK, TRIAL_CONVERSION
 from learnloop.steps import Fit, Inputs, Result, Step
 from learnloop_ml.core.errors import NotEnoughData
@@ -60,7 +60,7 @@ def _score_subscribers(inputs: Inputs) -> Result:
         notes.append("No renewal has been decided yet, so the risk of not renewing is empty.")
     if unknown := risk["p_leave_30d"].null_count():
         notes.append(f"{unknown:,} subscribers have no 30-day risk, as no outcome like theirs is known yet.")
-    return Result({"subscriber_risk": risk}, notes=notes, charts=revenue_charts(risk))
+    return Result({"subscriber_risk": risk}, notes=notes)
 
 
 def _score_trials(inputs: Inputs) -> Result:

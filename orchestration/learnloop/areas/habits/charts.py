@@ -17,7 +17,7 @@ TITLES = {
     "learner_effect_at_renewal": "Learner, added at a renewal",
     "learner_effect_after_lapse": "Learner, added after a lapse",
     "session_effect": "Keenness to come",
-    "days_since_contract": "Days since contract",
+    "days_since_contract": "Days lapsed, if lapsed",
     "past_contracts": "Terms paid",
     "weekday": "Weekday",
     "season": "Day of the year",
@@ -52,14 +52,26 @@ def _curves_chart(curves: pl.DataFrame, title: str, outcome: str) -> list[Chart]
     drawn.set_subplots(rows, columns, subplot_titles=titles, vertical_spacing=0.46 / rows, horizontal_spacing=0.16)
     for number, name in enumerate(shown):
         curve, where = terms[name], {"row": number // columns + 1, "col": number % columns + 1}
-        if name == "weekday":
+        if name == "days_since_contract":
+            _add_curve(drawn, name, _among_the_lapsed(curve), **where)
+        elif name == "weekday":
             _add_levels(drawn, curve.with_columns(label=pl.Series(WEEKDAYS)), **where)
         elif curve["label"].count() and not name.startswith("calendar"):
             _add_levels(drawn, curve, **where)
         else:
             _add_curve(drawn, name, curve, **where)
     drawn.update_annotations(font_size=13).update_xaxes(tickfont_size=11).update_yaxes(tickfont_size=11)
-    return [Chart(title, f"Higher means greater log-odds of {outcome}, all else equal; bands are 90%.", drawn)]
+    reading = (
+        f"Each panel gives the log-odds of {outcome}, all else equal, with 90% bands. Compare heights within a panel "
+        "alone: 0.7 higher doubles the odds. The usage stock counts recent active days, with older ones fading."
+    )
+    return [Chart(title, reading, drawn)]
+
+
+def _among_the_lapsed(curve: pl.DataFrame) -> pl.DataFrame:
+    """Day 0 is everyone who still pays. Other terms carry most of their lead, so the step from them would mislead."""
+    lapsed = curve.filter(pl.col("x") > 0).sort("x")
+    return lapsed.with_columns(pl.col("effect", "lower", "upper") - pl.col("effect").first())
 
 
 def _add_curve(drawn: go.Figure, name: str, curve: pl.DataFrame, **where: int) -> None:

@@ -7,16 +7,14 @@ from learnloop.util.wording import words
 
 
 def plan_chart(plan: pl.DataFrame) -> Chart:
-    counts = (
-        plan.group_by("reason", outcome=pl.col("suppression").fill_null("contacted")).len().sort("reason", "outcome")
-    )
+    counts = plan.group_by("reason", outcome=pl.col("suppression").fill_null("planned")).len().sort("reason", "outcome")
     drawn = figure("learners").update_layout(barmode="stack", yaxis_categoryorder="total ascending", showlegend=True)
     for (reason,), rows in counts.partition_by("reason", as_dict=True).items():
         drawn.add_bar(
             x=rows["len"].to_list(), y=[words(name) for name in rows["outcome"]], name=words(reason), orientation="h"
         )
     return Chart(
-        "Today's contact plan", "Each learner with a reason is either contacted, or not for the cause named.", drawn
+        "Today's contact plan", "Each learner with a reason has a message planned, or none for the cause named.", drawn
     )
 
 

@@ -19,7 +19,7 @@ def messages(published: Published) -> Finding:
         f"The plan has {counted(planned['message_id'].n_unique(), 'e-mails')} about {len(planned):,} of the "
         f"{counted(len(plan), 'learners')} with a reason to be written to."
     )
-    details, charts = ["A planned message is not a sent one: only `learnloop send`, or your CRM, sends."], []
+    details, charts = ["A planned message is not a sent one: only learnloop send, or your CRM, sends."], []
     if len(plan):
         counts = plan["suppression"].fill_null("planned").value_counts().sort("count", "suppression", descending=True)
         names = [OUTCOMES.get(name, words(name)) for name in counts["suppression"]]

@@ -1,8 +1,7 @@
-"""How good the recommendations are, and why one learner got theirs."""
+"""How good the recommendations are."""
 
 from dataclasses import replace
 
-import plotly.graph_objects as go
 import polars as pl
 
 from learnloop.charts import (
@@ -14,14 +13,11 @@ from learnloop.charts import (
     candidates_chart,
     error_bars,
     figure,
-    label,
-    shortened,
 )
 from learnloop.util.wording import words
 from learnloop_ml.core.fit_result import FitResult
 
 GROUP_COLOURS = dict(zip(["popularity", "content", "collaborative"], COLOURS, strict=False))
-TITLE_WIDTH = 22
 CANDIDATES_SHOWN = 12
 
 
@@ -86,55 +82,4 @@ def _cold_and_warm(report: FitResult, baseline: str) -> Chart:
         )
     return Chart(
         "New and returning learners", "Taller is better; with no launch to go on, a list rests on popularity.", drawn
-    )
-
-
-def explanation_charts(recommendations: pl.DataFrame, content: pl.LazyFrame) -> list[Chart]:
-    """Both pictures for one unnamed learner, whose list draws on the groups most evenly."""
-    sample = recommendations.head(20_000)
-    evenness = sample.group_by("learner_id", maintain_order=True).agg(
-        evenness=pl.sum_horizontal(pl.col(group).sum().sqrt() for group in GROUP_COLOURS)
-    )
-    rows = sample.filter(learner_id=evenness["learner_id"][evenness["evenness"].arg_max() or 0]).join(
-        content.select("content_id", title=pl.coalesce("title", "content_id")).collect(),
-        on="content_id",
-        maintain_order="left",
-    )
-    personal = max(["content", "collaborative"], key=lambda group: rows[group].sum())
-    return [strength_chart(rows), rank_chart(rows, personal if rows[personal].sum() else "popularity")]
-
-
-def _list_figure(rows: pl.DataFrame, x_title: str) -> tuple[go.Figure, dict[str, list[str]]]:
-    drawn = figure(x_title).update_yaxes(autorange="reversed", type="category")
-    return drawn.update_layout(height=130 + 26 * rows.height), {
-        "y": [
-            label(f"{rank}. {shortened(title, TITLE_WIDTH)}")
-            for rank, title in rows.select("rank", "title").iter_rows()
-        ],
-        "hovertext": [f"{label(title)}<br>{label(why)}" for title, why in rows.select("title", "reason").iter_rows()],
-    }
-
-
-def strength_chart(rows: pl.DataFrame) -> Chart:
-    """`rows` is one learner's recommendations, with a `title` column."""
-    drawn, items = _list_figure(rows, "strength")
-    for group, colour in GROUP_COLOURS.items():
-        drawn.add_bar(x=rows[group].to_list(), orientation="h", name=group, marker_color=colour, **items)
-    return Chart(
-        "Why one learner got this list",
-        "Each part of a bar is the item's strength in one group, where 1 means that all its scorers put it first.",
-        drawn.update_layout(barmode="stack", legend={"traceorder": "normal", "x": 1, "xanchor": "right"}),
-    )
-
-
-def rank_chart(rows: pl.DataFrame, group: str) -> Chart:
-    rows = rows.sort(f"{group}_rank", "rank", nulls_last=True)
-    drawn, items = _list_figure(rows, f"{group} rank")
-    ranks = rows[f"{group}_rank"].to_list()
-    marker = {"color": GROUP_COLOURS[group], "size": 20}
-    drawn.add_scatter(x=ranks, text=ranks, mode="markers+text", marker=marker, textfont_color="white", **items)
-    return Chart(
-        f"The same list, ranked by the {group} scorers",
-        "Each dot is the item's place among this learner's candidates in that group alone, where 1 is best.",
-        drawn.update_xaxes(showticklabels=False, zeroline=False),
     )

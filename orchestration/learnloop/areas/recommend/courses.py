@@ -24,8 +24,11 @@ def courses(published: Published) -> Finding:
     )
     learners, behind = rows["learner_id"].n_unique(), rows.filter(is_behind)["learner_id"].n_unique()
     running, share = rows["course"].n_unique(), percent(behind / learners)
+    # Where the input names no courses, a learner's class is their program.
+    has_courses = any(len(published[name].head(1).collect()) for name in ("learner_courses", "course_items"))
+    kind = "running courses" if has_courses else "programs"
     sentence = (
-        f"{behind:,} of the {counted(learners, 'learners')} in {counted(running, 'running courses')} ({share}) "
+        f"{behind:,} of the {counted(learners, 'learners')} in {counted(running, kind)} ({share}) "
         "are falling behind their classmates."
     )
     details = [
@@ -53,8 +56,8 @@ def courses(published: Published) -> Finding:
         for row in by_course.head(MOST_ROWS).iter_rows(named=True)
     ]
     headlines = [
-        Headline("Running courses", f"{running:,}", f"with {counted(learners, 'learners')}"),
-        Headline("Falling behind", f"{behind:,}", f"{share} of those in a running course"),
+        Headline(kind.capitalize(), f"{running:,}", f"with {counted(learners, 'learners')}"),
+        Headline("Falling behind", f"{behind:,}", f"{share} of the learners in them"),
     ]
     return Finding(sentence, details, _charts(rows, by_course), table, headlines, actions=actions)
 

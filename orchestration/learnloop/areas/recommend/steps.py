@@ -1,6 +1,6 @@
 """The fits and steps of the area `recommend`."""
 
-from learnloop.areas.recommend.charts import explanation_charts, fit_charts
+from learnloop.areas.recommend.charts import fit_charts
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult
@@ -31,7 +31,6 @@ def recommend(inputs: Inputs) -> Result:
     return Result(
         tables,
         metrics={"learners": int((lists["rank"] == 1).sum()), "items_recommended": lists["content_id"].n_unique()},
-        charts=explanation_charts(lists, inputs["content_offers"]),
     )
 
 

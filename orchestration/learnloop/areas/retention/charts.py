@@ -22,7 +22,6 @@ from learnloop_ml.core.fit_result import FitResult
 
 MOST_PLANS = 12
 """Charts show the busiest plans; the tables hold them all."""
-FEWEST_AT_RISK = 5
 PERIOD_TITLES = {"renewal": "renewals faced", "week": "weeks since the start"}
 
 
@@ -36,12 +35,9 @@ def fit_charts(report: FitResult) -> list[Chart]:
 
 
 def curve_charts(curves: pl.DataFrame) -> list[Chart]:
-    observed = curves.filter(model="kaplan_meier")
     sizes = curves.filter(cohort="all").group_by("plan").agg(pl.col("is_selected").any(), pl.col("at_risk").sum())
     plans = sizes.sort("is_selected", "at_risk", "plan", descending=True)["plan"][:MOST_PLANS]
-    charts = [_curves([curves.filter(plan=plan, cohort="all") for plan in plans])]
-    cells = observed.filter(pl.col("cohort") != "all", pl.col("at_risk") >= FEWEST_AT_RISK, plan=plans[0])
-    return [_heat_map(cells), *charts] if cells["cohort"].n_unique() > 1 else charts
+    return [_curves([curves.filter(plan=plan, cohort="all") for plan in plans])]
 
 
 def outlook_charts(ledger: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> list[Chart]:
@@ -86,7 +82,9 @@ def _curves(plans: list[pl.DataFrame]) -> Chart:
     ]
     drawn.update_layout(updatemenus=[{"buttons": buttons, "x": 1, "xanchor": "right", "y": 1, "bgcolor": "white"}])
     drawn.update_yaxes(tickformat=".0%", range=[0, 1.03])
-    reading = "For the plan in the menu, points are what happened and orange is the chosen model; dotted models lost."
+    reading = (
+        "Points are what happened on the plan in the menu. A solid line is the chosen model, and dotted ones lost."
+    )
     return Chart("Retention curves, with their intervals", reading, drawn)
 
 
@@ -103,23 +101,6 @@ def _add_curves(drawn: go.Figure, rows: pl.DataFrame) -> None:
         else:
             line = {"color": BASELINE_COLOUR, "width": 1, "dash": "dot"}
             drawn.add_scatter(x=period, y=survival, name=words(name), mode="lines", line=line, showlegend=False)
-
-
-def _heat_map(cells: pl.DataFrame) -> Chart:
-    drawn = figure(PERIOD_TITLES[cells["unit"][0]]).update_layout(height=140 + 14 * min(cells["cohort"].n_unique(), 48))
-    periods = list(range(1, max(cells["period"]) + 1))
-    rows = {cohort: dict(own.select("period", "survival").rows()) for (cohort,), own in cells.group_by("cohort")}
-    drawn.add_heatmap(
-        x=periods,
-        y=sorted(rows),
-        z=[[rows[cohort].get(period) for period in periods] for cohort in sorted(rows)],
-        colorbar={"tickformat": ".0%", "thickness": 10},
-        hoverongaps=False,
-        hovertemplate="%{y}, period %{x}: %{z:.0%}<extra></extra>",
-    )
-    drawn.update_yaxes(type="category", autorange="reversed", showgrid=False).update_xaxes(showgrid=False)
-    reading = "Each row is a month of sign-up, darker where more remain; compare cohorts down a column."
-    return Chart(f"Retention by cohort on {cells['plan'][0]}", reading, drawn)
 
 
 def _regressions(rows: pl.DataFrame) -> Chart:

@@ -1,5 +1,6 @@
 """The types that new learners fall into."""
 
+from learnloop.areas.segments.findings import TOPICS
 from learnloop.areas.segments.steps import STEPS
 from learnloop.steps import ACTIVITY, Area
 
@@ -7,6 +8,7 @@ AREA = Area(
     title="Learner types",
     place=20,
     steps=STEPS,
+    topics=TOPICS,
     needs={"learner types": [ACTIVITY]},
     leading_steps=["assign_types", "type_model"],
 )

@@ -10,13 +10,9 @@ from learnloop_ml.segments.words import INACTIVE, series_words
 
 
 def fit_charts(report: FitResult) -> list[Chart]:
-    # The most active type comes first, as in the summary, so that a type has one colour throughout.
+    # The most active type comes first, as in the summary.
     activity = pl.col("mean").filter(pl.col("series") == "active").sum().over("learner_type")
     profiles = report.tables["type_profiles"].sort(activity, descending=True, maintain_order=True)
-    rhythm = figure("day from sign-up", "share active").update_layout(yaxis_tickformat=".0%", height=420)
-    for (name,), days in profiles.filter(series="active").group_by("learner_type", maintain_order=True):
-        rhythm.add_scatter(x=days["day_number"].to_list(), y=days["mean"].to_list(), name=label(name), mode="lines")
-
     means = (
         profiles.group_by("learner_type", "series", maintain_order=True)
         .agg(pl.col("mean").mean())
@@ -33,22 +29,12 @@ def fit_charts(report: FitResult) -> list[Chart]:
         showscale=False,
     )
     return [
-        Chart("Each type's first fortnight", "A line shows how many of a type were active on each day.", rhythm),
         Chart("What each type does", "Numbers are daily means, and the darkest cell of a row is its highest.", grid),
     ]
 
 
 def type_charts(summary: pl.DataFrame, moves: pl.DataFrame) -> list[Chart]:
-    rates = figure("no activity on days 8 to 14").update_layout(
-        height=100 + 48 * len(summary), xaxis_tickformat=".0%", yaxis_autorange="reversed"
-    )
-    rates.add_bar(
-        x=summary["churn_rate"].to_list(),
-        y=[_wrapped(name) for name in summary["learner_type"]],
-        text=[f"{rate:.0%} of {learners:,}" for rate, learners in summary.select("churn_rate", "learners").rows()],
-        orientation="h",
-    )
-    charts = [Chart("Churn by type", "Each bar gives a type's churn rate and how many learners it has.", rates)]
+    charts = []
     if not (first := moves.filter(fortnight=2)).is_empty():
         names = summary["learner_type"].to_list()
         drawn = figure("type on days 15 to 28").update_layout(

@@ -13,8 +13,8 @@ ACTIONS = {
     "asked_to_cancel": "Talk to {} who asked to cancel",
     "renewal_at_risk": "Reach {} whose renewal is at risk",
     "may_stop_early": "Reach {} who may leave before their term is over",
-    "falling_behind": "Help {} to catch up with their class",
     "trial_ending": "Follow up {} whose trial is ending and could go either way",
+    "falling_behind": "Help {} to catch up with their class",
     "going_quiet": "Check on {} who used to come often",
     "new_learner_at_risk": "Welcome back {} who are new and may not return",
 }
@@ -30,9 +30,7 @@ def attention(published: Published) -> Finding:
         return Finding("Nobody needs attention this week.")
     amount = f", with {published.money(at_stake)} a month at stake" if at_stake else ""
     sentence = f"The work list has {counted(total, 'learners')} to attend to this week{amount}."
-    details = [
-        "This report names nobody. The names are in outputs/worklist.csv, and on the pages of `learnloop serve`."
-    ]
+    details = ["This report names nobody. The names are in outputs/worklist.csv, and on the pages of learnloop serve."]
     actions = [
         ACTIONS[reason].format(counted(count, "learners")) + (f" ({published.money(value)} a month)." if value else ".")
         for reason, count, value in rows[:MOST_ACTIONS]
@@ -49,4 +47,4 @@ def attention(published: Published) -> Finding:
     return Finding(sentence, details, charts, headlines=[headline], actions=actions)
 
 
-TOPICS = [Topic("Whom to call", 47, attention, place_without_payments=2)]
+TOPICS = [Topic("Whom to call", 35, attention, place_without_payments=2)]

@@ -22,7 +22,10 @@ FACTS: dict[str, dict[str, pl.DataType]] = {
 def build_worklist(
     tables: Mapping[str, pl.LazyFrame], as_of: date, settings: WorklistSettings, grace_days: int
 ) -> pl.DataFrame:
-    """Needs `learner_snapshots`, `subscriber_clocks` and `mrr_changes`, and uses those of FACTS that are there."""
+    """Needs `learner_snapshots`, `subscriber_clocks`, `mrr_changes` and `learner_courses`.
+
+    It uses `course_standing` and the tables of FACTS where they are there.
+    """
     choices = reasons(as_of, settings, grace_days)
     first_that_holds = pl.coalesce(
         pl.when(reason.holds).then(
@@ -69,10 +72,24 @@ def _facts(tables: Mapping[str, pl.LazyFrame], as_of: date) -> pl.DataFrame:
         .select("learner_id", "contract_state", "tenure_days", "past_active_days", "days_since_activity", "past_terms")
         .join(subscriptions, on="learner_id", how="left")
         .join(revenue.filter(pl.col("mrr") > 0), on="learner_id", how="left")
-        .with_columns(course=pl.lit(None, TEXT))
+        .join(_courses(tables), on="learner_id", how="left")
     )
     for name, columns in FACTS.items():
-        known = tables.get(name, pl.LazyFrame(schema={"learner_id": TEXT, **columns}))
+        known = tables[name] if name in tables else pl.LazyFrame(schema={"learner_id": TEXT, **columns})
         known = known.select("learner_id", *(pl.col(column).cast(kind) for column, kind in columns.items()))
         facts = facts.join(known.rename({"reasons": f"{name}_reasons"}, strict=False), on="learner_id", how="left")
     return facts.collect()
+
+
+def _courses(tables: Mapping[str, pl.LazyFrame]) -> pl.LazyFrame:
+    """Each learner's present courses, and why they are behind in any."""
+    enrolled = tables["learner_courses"].filter(pl.col("ends_on").is_null())
+    rows = enrolled.select("learner_id", "course", why_behind=pl.lit(None, TEXT))
+    if "course_standing" in tables:
+        why = pl.when("is_behind").then(pl.format("Behind in {}. {}", "course", "why"))
+        rows = pl.concat([rows, tables["course_standing"].select("learner_id", "course", why_behind=why)])
+    reasons = pl.col("why_behind").drop_nulls().sort()
+    return rows.group_by("learner_id").agg(
+        course=pl.col("course").unique().sort().str.join("; "),
+        why_behind=pl.when(reasons.len() > 0).then(reasons.str.join(" ")),
+    )

@@ -65,7 +65,7 @@ def _about_payments(as_of: date, settings: WorklistSettings, grace_days: int) ->
             & ~(pl.col("renews") & (paid_until <= as_of + timedelta(30))).fill_null(False),
             due_on=pl.lit(as_of + WEEK),
             risk=leaving,
-            why=[pl.lit("May leave within 30 days, before the term is over."), signs],
+            why=[pl.lit("May leave within 30 days, before the term is over."), signs, pl.col("why_behind")],
             monthly_revenue=price,
         ),
         "trial_ending": Reason(
@@ -94,6 +94,12 @@ def _about_use(as_of: date) -> dict[str, Reason]:
     usual_drop = (before - now).filter(was_regular).median().clip(0)
     idle = pl.col("days_since_activity")
     return {
+        "falling_behind": Reason(
+            holds=pl.col("why_behind").is_not_null(),
+            due_on=pl.lit(as_of + WEEK),
+            risk=1 - now,
+            why=[pl.col("why_behind")],
+        ),
         "going_quiet": Reason(
             holds=was_regular & (now < 0.5) & (before - now - usual_drop >= QUIET_DROP),
             due_on=pl.lit(as_of + WEEK),

@@ -32,10 +32,10 @@ STEPS: list[Fit | Step] = [
     Step(
         "list_work",
         "Who needs attention",
-        reads=["learner_snapshots", "subscriber_clocks", "mrr_changes"],
+        reads=["learner_snapshots", "subscriber_clocks", "mrr_changes", "learner_courses"],
         writes=[WORKLIST],
         run=_list_learners,
-        optional_reads=["subscriber_risk", "trial_conversion", "new_learner_risk", "reengagement"],
+        optional_reads=["subscriber_risk", "trial_conversion", "new_learner_risk", "reengagement", "course_standing"],
         settings=["worklist", "features.grace_days"],
     )
 ]

@@ -12,8 +12,8 @@ PERIOD_TITLES = {"renewal": "renewals faced", "week": "weeks since the start"}
 COHORTS_SHOWN, PERIODS_SHOWN = 18, 12
 FIRST_WEEKS = 4
 # The lightest is still plainly blue, so that a low share does not look like an empty cell.
-BLUES = [[0, "#cfe1f5"], [1, "#17477f"]]
-GREY = [[0, "#e4e4e4"], [1, "#e4e4e4"]]
+BLUES = [[0, "#dcebfb"], [1, "#5b9be0"]]
+GREY = [[0, "#d6d6d6"], [1, "#d6d6d6"]]
 
 
 def cohort_charts(cells: pl.DataFrame, curves: pl.DataFrame) -> list[Chart]:
@@ -78,7 +78,7 @@ def _map(cells: pl.DataFrame) -> go.Figure:
         z = [[round(100 * shares[row, at]) if (row, at) in shares else None for at in periods] for row in cohorts]
         if shares:
             drawn.add_heatmap(x=periods, y=cohorts, z=z, zmin=0, zmax=100, xgap=1, ygap=1, showscale=False, **style)
-    drawn.update_traces(hoverongaps=False, textfont_size=10)
+    drawn.update_traces(hoverongaps=False, textfont={"size": 10, "color": "#10243d"})
     drawn.update_yaxes(type="category", autorange="reversed", showgrid=False, tickfont_size=11)
     drawn.update_xaxes(showgrid=False, dtick=1, tickangle=0, zeroline=False)
     return drawn.update_layout(height=max(HEIGHT, 120 + 16 * len(cohorts)))

@@ -14,9 +14,9 @@ MONTHS_SHOWN = 24
 NOTABLE_GROWTH = 0.02
 FLOWS = {
     "new": ("new subscribers", 1, COLOURS[2]),
-    "expansion": ("upgrades", 1, COLOURS[0]),
+    "expansion": ("higher payments", 1, COLOURS[0]),
     "reactivation": ("returning subscribers", 1, COLOURS[6]),
-    "contraction": ("downgrades", -1, COLOURS[5]),
+    "contraction": ("lower payments", -1, COLOURS[5]),
     "churn": ("leavers", -1, COLOURS[1]),
 }
 
@@ -101,8 +101,11 @@ def forecast(published: Published) -> Finding:
         )
         headlines.insert(0, Headline("MRR in 12 months", money(last["mrr"]), f"with newcomers; {likely}{assumed}"))
         charts.insert(0, _mrr_chart(history.tail(12), ahead, published))
-    if end.get("assumed_share") and end["cumulative_revenue"]:
+    if end["assumed_share"] and end["cumulative_revenue"]:
         lines.append("A renewal rate is assumed for a plan on which too few have come up for renewal to measure it.")
+    lines.append(
+        f"A likely range is meant to hold the outcome {published.settings.retention.interval:.0%} of the time."
+    )
     return Finding(lines[0], lines[1:], charts, headlines=headlines)
 
 
@@ -111,7 +114,7 @@ def _range(row: dict[str, Any], column: str, published: Published) -> str:
 
 
 def _assumed(row: dict[str, Any]) -> str:
-    share = row.get("assumed_share") or 0
+    share = row["assumed_share"] or 0
     return f"; {share:.0%} of it rests on an assumed renewal rate" if share >= 0.005 else ""
 
 

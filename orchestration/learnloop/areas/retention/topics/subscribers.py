@@ -49,7 +49,8 @@ def churn(published: Published) -> Finding:
             ]
     details = [f"Churn is the share of a month's opening {members} who left during it."]
     if members == "subscribers":
-        details.append(f"A month is settled {published.grace_days} days after its end, once late payments are in.")
+        grace_days = published.settings.features.grace_days
+        details.append(f"A month is settled {grace_days} days after its end, once late payments are in.")
     rate = by_month(share_line(months, "month", "month", "left during the month"), len(months))
     charts.insert(0, Chart("Churn by month", "The shade is the 95% interval; moves within it may be chance.", rate))
     return Finding(sentence, details, charts, headlines=headlines, changes=changes)
@@ -67,7 +68,7 @@ def _settled_months(published: Published) -> pl.DataFrame:
 
 
 def _months_without_prices(published: Published) -> pl.LazyFrame:
-    grace = timedelta(published.grace_days if published.members == "subscribers" else 0)
+    grace = timedelta(published.settings.features.grace_days if published.members == "subscribers" else 0)
     month, next_month = pl.col("month"), pl.col("month").dt.offset_by("1mo")
     months = (
         published["subscriber_ledger"]

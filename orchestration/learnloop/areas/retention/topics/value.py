@@ -20,7 +20,7 @@ def lifetime_value(published: Published) -> Finding:
     if not everyone["lifetime_value_per_subscriber"]:
         raise NotEnoughData("it needs prices, and a retention curve for each plan")
     worth, paid = everyone["lifetime_value_per_subscriber"], everyone["earned_value"] / everyone["subscribers_ever"]
-    share = everyone.get("assumed_share") or 0
+    share = everyone["assumed_share"] or 0
     assumed = f"; {share:.0%} of the forecast rests on an assumed renewal rate" if share >= 0.005 else ""
     sentence = (
         f"The average subscriber is worth {money(worth)} over their lifetime: {money(paid)} has come in, and "
@@ -28,8 +28,8 @@ def lifetime_value(published: Published) -> Finding:
     )
     early = {months: early_payments(published, months) for months in FIRST_MONTHS}
     details = [
+        "That averages all who ever subscribed, at the margin in the settings, with future payments discounted.",
         *_trend(early[FIRST_MONTHS[1]], FIRST_MONTHS[1], published),
-        "It averages all who ever subscribed, at the margin in the settings, with future payments discounted.",
         *_break_even(published),
     ]
     headline = Headline("Lifetime value", money(worth), f"per subscriber, paid so far and forecast{assumed}")
