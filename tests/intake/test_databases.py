@@ -101,6 +101,15 @@ def test_only_changed_months_are_fetched_and_the_result_equals_a_full_read(datab
     assert not site.load().holds("'ann'") and not site.holds("10.2.2.2") and not site.holds(PASSWORD)
 
 
+def test_two_rows_that_swap_a_value_are_noticed(database, site):
+    database.run(*SESSIONS, "create table learners (learner_id int, signed_up_at date, contact_allowed boolean)")
+    database.run(*(f"insert into learners values ({learner}, '2025-01-01', false)" for learner in range(6)))
+    at(site, database.url)
+    for learner in range(6):
+        database.run(f"update learners set contact_allowed = (learner_id = {learner})")
+        assert site.load().raw("learners").filter("contact_allowed")["learner_id"].to_list() == [str(learner)]
+
+
 def test_mappings_with_odd_names_and_joins(database, site, tmp_path):
     database.run(
         '''create table "Log; drop" ("User ""Id""" int, "%s" bigint, "a`b" text, words int, page_id int)''',

@@ -71,6 +71,17 @@ def test_views_and_grants_survive_changing_columns_keys_and_absence(postgres, pu
     assert postgres.run("select * from learnloop.plans") == []
 
 
+def test_owning_the_schema_is_all_the_right_that_it_takes(postgres, publisher):
+    user = f"loop_{postgres.name}"
+    postgres.run(f"create user {user} password '{PASSWORD}'")
+    url = postgres.server.url("postgresql", postgres.name, user)
+    with pytest.raises(UserError, match="cannot be published to: permission denied for database"):
+        publisher.publish_day(url, 0)
+    postgres.run(f"create schema learnloop authorization {user}")
+    publisher.publish_day(url, 0)
+    assert postgres.run(DAYS_AND_ROWS.format("lists")) == [(FIRST_DAY, LISTED)]
+
+
 def test_what_is_not_this_homes_is_never_replaced(postgres, publisher, tmp_path):
     postgres.run("create table risks as select 1 as mine")
     with pytest.raises(UserError, match="is not learnloop's"):

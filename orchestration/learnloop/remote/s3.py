@@ -64,9 +64,11 @@ class Bucket:
 
     def download(self, entry: Entry, target: Path) -> None:
         """Refuses an object that is no longer the one that was listed."""
-        with self._explaining(), target.open("wb") as file:
+        draft = target.with_name(f"{target.name}.part")
+        with self._explaining(), draft.open("wb") as file:
             answer = self._client.get_object(**self._key(entry.name), IfMatch=entry.etag)
             shutil.copyfileobj(answer["Body"], file, 1 << 20)
+        draft.replace(target)
 
     def upload(self, source: Path, name: str) -> None:
         with self._explaining():

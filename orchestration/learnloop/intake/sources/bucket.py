@@ -22,7 +22,7 @@ class BucketData(Data):
         if "/" not in folder:
             for entry in self._bucket.entries(f"{folder}/" if folder else "", is_deep=bool(folder)):
                 self._add(entry)
-        return [self._file(entry) for entry in self._folders[folder].values()]
+        return [self._file(entry) for entry in self._folders[folder].values() if entry.name != "/"]
 
     def fetch(self, files: Sequence[RemoteFile]) -> None:
         def download(file: RemoteFile) -> None:

@@ -56,6 +56,7 @@ class DatabaseData(Data):
     def __init__(self, address: Address, scratch: Path, timeout: float) -> None:
         super().__init__(str(address))
         self.scratch = scratch
+        self._part_counts: dict[Query, int] = {}
         dialect = PostgresDialect if address.kind == "postgresql" else MySQLDialect
         self._dialect: Dialect = dialect(address, timeout)
 
@@ -127,6 +128,7 @@ class DatabaseData(Data):
         for month, count, total in self._dialect.session.rows(sums):
             label = f"{name}/{_month_name(int(month))}" if query.month else name
             parts.append(Rows(self, label, query, int(month), int(count), total))
+        self._part_counts[query] = len(parts)
         return parts or [Rows(self, name, query)]
 
     def _fetch(self, query: Query, parts: Sequence[Rows]) -> None:
@@ -134,9 +136,10 @@ class DatabaseData(Data):
         schema = pa.schema([(column.name, column.type) for column in query.columns], {"server": self._dialect.title})
         values = [f"{column.sent} as c{at}" for at, column in enumerate(query.columns)]
         sql = f"select {', '.join(values)}, {query.month or 0} as bucket from {query.table.sql} as t"
-        if query.month:
+        keys = [f"t.{column.stored}" for column in query.table.columns if column.is_key]
+        if query.month and len(parts) < self._part_counts[query]:
             sql = f"select * from ({sql}) as t where bucket in ({', '.join(str(part.month) for part in parts)})"
-        elif keys := [f"t.{column.stored}" for column in query.table.columns if column.is_key]:
+        elif not query.month and keys:
             # Of two rows for one learner the last one counts, which must not depend on where the server keeps them.
             sql += f" order by {', '.join(keys)}"
 

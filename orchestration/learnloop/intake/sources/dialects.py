@@ -97,10 +97,10 @@ class PostgresDialect:
             session.execute(
                 "begin isolation level repeatable read read only",
                 "set local timezone = 'UTC'",
-                # The transaction rests while the rows are parsed, and one statement may stream for long.
+                # The transaction rests while the rows are parsed.
                 "set local idle_in_transaction_session_timeout = 0",
-                "set local statement_timeout = 0",
                 "set local jit = off",
+                # Otherwise a scan may start in the middle of a table, and number its rows differently each time.
                 "set local synchronize_seqscans = off",
             )
         except BaseException:
@@ -123,7 +123,8 @@ class PostgresDialect:
         return f"coalesce(width_bucket({column.stored}::{kind}, '{{{listed}}}'::{kind}[]), 0)"
 
     def checksum(self, values: Sequence[str]) -> str:
-        return f"sum(hash_record(row({', '.join(values)})))"
+        # A record's hash is linear in its fields' hashes, so without the second, two rows could swap values unseen.
+        return f"sum(hashint4(hash_record(row({', '.join(values)}))))"
 
     def hashed(self, columns: Sequence[DbColumn]) -> str:
         values = ", ".join(column.stored for column in columns)
@@ -192,7 +193,8 @@ class MySQLDialect:
         return f"greatest(interval({seconds}, {listed}), 0)"
 
     def checksum(self, values: Sequence[str]) -> str:
-        return f"sum(crc32({self._joined(values)}))"
+        # A CRC is linear too, but not that of its decimal digits.
+        return f"sum(crc32(crc32({self._joined(values)})))"
 
     def hashed(self, columns: Sequence[DbColumn]) -> str:
         return f"concat('#', sha2({self._joined([column.stored for column in columns])}, 256))"
