@@ -28,8 +28,9 @@ def recommend(inputs: Inputs) -> Result:
     lists = tables["recommendations"]
     if lists.is_empty():
         raise NotEnoughData("it needs an item that is published, not retired, and both new and open to some learner")
+    shown = inputs["content"].select("content_id", "title", "url").collect()
     return Result(
-        tables,
+        tables | {"recommendations": lists.join(shown, "content_id", "left", maintain_order="left")},
         metrics={"learners": int((lists["rank"] == 1).sum()), "items_recommended": lists["content_id"].n_unique()},
     )
 
@@ -47,7 +48,7 @@ STEPS: list[Fit | Step] = [
     Step(
         "recommend",
         "Each learner's list",
-        reads=["recommender", *TABLES],
+        reads=["recommender", "content", *TABLES],
         writes=[
             Table(
                 "recommendations",
@@ -64,6 +65,8 @@ STEPS: list[Fit | Step] = [
                     "popularity_rank": "Its place by `popularity` among the learner's candidates; empty at strength 0.",
                     "content_rank": "The same by `content`.",
                     "collaborative_rank": "The same by `collaborative`.",
+                    "title": "The item's title in the catalogue.",
+                    "url": "Its link.",
                 },
             ),
             Table(
