@@ -20,6 +20,7 @@ from learnloop.util.errors import UserError
 COMMAND_LINE = {ROUTE: "command line", "dagster/max_retries": "0"}
 # The first run of a home, which cannot build the cohorts before it has found them.
 FINDS_COHORTS = {"learnloop/stage": "finding cohorts"}
+CLOSING = {PUBLISH, REPORT}
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
@@ -46,8 +47,8 @@ def remaining_assets(
 
     causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
     if "intake" in failed:
-        # Even a view that reads no table is of no use then. Publishing still has erasures to carry out.
-        causes = dict.fromkeys(unmade - {PUBLISH, REPORT}, "intake")
+        # Even a view that reads no table is of no use then.
+        causes = dict.fromkeys(unmade - CLOSING, "intake")
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
         if key in unmade and key not in causes and (lost := sorted(graph.needs(key) & causes.keys())):
             causes[key] = causes[lost[0]]
@@ -80,12 +81,16 @@ def follow_up(instance: dg.DagsterInstance, run: dg.DagsterRun, graph: Graph, ho
     if run.is_success and FINDS_COHORTS.items() <= run.tags.items():
         remaining = graph.keys() - graph.first
         tags |= range_tags(instance.get_dynamic_partitions(COHORT))
-    if remaining - {REPORT}:
+    if remaining - CLOSING:
         return dg.RunRequest(run.run_id, run.run_config, tags, asset_selection=sorted({*remaining, REPORT}))
     if any(step.step_key == "report" for step in steps):
         return None
-    # The overrides of a run that went wrong may be its cause, and describe none of the tables that there are.
-    return dg.RunRequest(run.run_id, run.run_config if run.is_success else None, asset_selection=[REPORT])
+    if not run.is_success:
+        # Its overrides may be the cause, and describe none of the tables that there are.
+        config = config | {"overrides": []}
+    # A run that was terminated may have erased learners, who are still in what was published.
+    closing = CLOSING if run.status == dg.DagsterRunStatus.CANCELED else {*remaining, REPORT}
+    return dg.RunRequest(run.run_id, {"resources": {"workspace": {"config": config}}}, asset_selection=sorted(closing))
 
 
 def _why_it_could_not_start(run: dg.DagsterRun, home: Home) -> str:
