@@ -47,7 +47,7 @@ def remaining_assets(
 
     causes = {key: graph.step_of[key] for key in unmade if graph.step_of[key] in failed}
     if "intake" in failed:
-        # Even a view that reads no table is of no use then.
+        # Even a view that reads no table is of no use then. Publishing still has erasures to carry out.
         causes = dict.fromkeys(unmade - CLOSING, "intake")
     for key in TopologicalSorter({key: graph.needs(key) for key in graph.step_of}).static_order():
         if key in unmade and key not in causes and (lost := sorted(graph.needs(key) & causes.keys())):
