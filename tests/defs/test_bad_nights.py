@@ -122,7 +122,8 @@ def test_a_home_that_moves_with_its_data_finds_it(tmp_path):
 
 @pytest.mark.parametrize("content", [b"", b'{"salt": "12', b"SQLite format 3\0" + bytes(200)])
 @pytest.mark.parametrize(
-    "name", ["erasures.json", "home.json", "history/scores.parquet", "mail/ledger.sqlite", "mlflow/mlflow.db"]
+    "name",
+    ["erasures.json", "home.json", "history/scores.parquet", "mail/ledger.sqlite", "mail/secret", "mlflow/mlflow.db"],
 )
 def test_a_damaged_record_stops_the_run_by_name(name, content, tmp_path, capsys):
     (path := tmp_path / "home" / name).parent.mkdir(parents=True)

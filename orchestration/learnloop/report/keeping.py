@@ -47,11 +47,14 @@ def replace_if_as_complete(store: Store, write: Callable[[], None], failed_topic
         each.name for each in statuses if each.state != "failed" and not each.blocked_by and each.describes(store)
     }
     with home.lock("report"):
-        if last := read_edition(home):
+        last, run = read_edition(home), read_runs(home).last
+        if last and run and run.was_good and run.state == "failed" and last.written_at > run.started_at:
+            # A backfill has failed since, and brought nothing new.
+            is_as_complete = False
+        elif last:
             # A table or a step that has left the project is not missed.
             is_as_complete = last.parts & nodes.keys() <= parts and failed_topics <= last.failed_topics
         else:
-            run = read_runs(home).last
             is_as_complete = not home.report.exists() or bool(run and run.state == "good")
         if is_as_complete:
             write()

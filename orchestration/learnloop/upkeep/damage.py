@@ -1,6 +1,7 @@
 """Files that were cut off or overwritten. What follows from the data is built again; a record stops the run."""
 
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -54,6 +55,9 @@ def refuse_damaged_records(home: Home, with_services: bool = True) -> None:
     for path in home.mail.glob("*.parquet"):
         if not _is_whole_parquet(path):
             raise _damaged(path, "refusals and arms", "delete it and risk writing to those who must get no mail")
+
+    if (secret := home.mail / "secret").exists() and not re.fullmatch(rb"[0-9a-f]{64}", secret.read_bytes().strip()):
+        raise _damaged(secret, "the key to the refusals", f"delete {home.mail} and risk writing to those who refused")
 
     databases = dict.fromkeys(home.mail.glob("*.sqlite"), ("what was sent", "delete it and risk sending twice"))
     if with_services:
