@@ -134,6 +134,11 @@ class Table:
     """The output is also written as `NAME.csv`, safe to open in a spreadsheet. Its columns must be flat."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """What each column means. Those of COMMON_COLUMNS go without saying."""
+    warning_check: tuple[str, str] = (
+        "is_steady",
+        "Its scores have not drifted since the last run, and its step has no warning.",
+    )
+    """The name and description of the check that its step's warnings fail."""
 
     @property
     def descriptions(self) -> dict[str, str]:

@@ -3,11 +3,40 @@
 from collections.abc import Mapping
 from datetime import date
 
+import numpy as np
 import polars as pl
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from learnloop_ml.churn.questions import DEFINITIONS, FACES_RENEWAL, IS_DUE, IS_TRIAL
+from learnloop_ml.core.calibration import log_odds
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import Tables
+
+
+def with_curves(renewals: pl.DataFrame, tables: Tables, as_of: date, is_base_rate: bool) -> pl.DataFrame:
+    """Let the retention curves speak where the renewal model, whose predictions are `renewals`, knows too little.
+
+    A base rate gives way to them. On a plan that has faced no renewal, they give the level and the model the order.
+    """
+    if "curve_renewals" not in tables:
+        return renewals
+    curves = tables["curve_renewals"].drop_nulls("p_renew").collect().with_columns(chance=1 - pl.col("p_renew"))
+    if is_base_rate:
+        return renewals.update(curves.select("learner_id", "chance"), on="learner_id")
+    has_given_no_sign = ~pl.col("has_asked_to_cancel") & (pl.col("contract_state") == "paid")
+    plans = tables["subscriber_snapshots"].filter(has_given_no_sign, day=as_of).select("learner_id", "plan").collect()
+    assumed = renewals.join(plans, "learner_id").join(curves.filter("is_assumed"), "learner_id", suffix="_assumed")
+    for plan in assumed.sort("learner_id").partition_by("plan"):
+        moved = _with_mean(plan["chance"].to_numpy(), plan["chance_assumed"].to_numpy().mean())
+        renewals = renewals.update(plan.select("learner_id", chance=moved), on="learner_id")
+    return renewals
+
+
+def _with_mean(probabilities: np.ndarray, mean: float) -> np.ndarray:
+    """Move all log-odds by the one amount that gives this mean."""
+    raw, target = log_odds(probabilities), expit(log_odds(mean))
+    return expit(raw + brentq(lambda shift: expit(raw + shift).mean() - target, -30, 30))
 
 
 def subscriber_risk(tables: Tables, as_of: date, scored: Mapping[str, pl.DataFrame]) -> pl.DataFrame:

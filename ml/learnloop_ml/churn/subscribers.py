@@ -55,6 +55,10 @@ class SubscriberModel:
     furthest_days: float = math.inf
     """How far ahead a renewal has been seen and then decided."""
 
+    @property
+    def is_base_rate(self) -> bool:
+        return isinstance(self.risk.scorer, BaseRate)
+
     def probabilities(self, rows: pl.DataFrame) -> np.ndarray:
         """For those who are not scored apart."""
         return self.risk.probabilities(rows)

@@ -18,14 +18,15 @@ def habit_tables(
 ) -> dict[str, pl.DataFrame]:
     """The curves, the parameters and each learner's state, from whichever equations the data supports."""
     equations: Equations = {**(usage.equations() if usage else {}), **({"contract": choice} if choice else {})}
+    learners = learner_table(
+        tables["learners"].select("learner_id").collect(),
+        tables["usage_habits"].collect() if usage else None,
+        choice.predict(tables, as_of)["plan_choices"] if choice else None,
+    )
     return {
         "habit_curves": curve_table(equations),
         "habit_parameters": parameter_table(equations, usage.parameters() if usage else {}),
-        "learner_habits": learner_table(
-            tables["learners"].select("learner_id").collect(),
-            tables["usage_habits"].collect() if usage else None,
-            choice.predict(tables, as_of)["plan_choices"] if choice else None,
-        ),
+        "learner_habits": with_published_chances(learners, tables),
     }
 
 
@@ -69,3 +70,38 @@ def learner_table(learners: pl.DataFrame, usage: pl.DataFrame | None, choices: p
             table = table.join(part, "learner_id", "left", maintain_order="left")
     blank = pl.DataFrame(schema={"learner_id": pl.String, **schema, "plan_probabilities": plans})
     return pl.concat([blank, table], how="diagonal_relaxed")
+
+
+def with_published_chances(learners: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    """A question has one answer.
+
+    Whether a subscriber renews or a trial converts is for the risk models to say, and the contract equation shares that
+    among the plans. A session today is one way to be active this week, and so is no likelier.
+    """
+    answers = {
+        "p_renew": ("subscriber_risk", 1 - pl.col("p_not_renew")),
+        "p_convert": ("trial_conversion", pl.col("p_convert")),
+        "p_week": ("reengagement", pl.col("p_active_7d")),
+    }
+    rows = learners
+    for column, (name, answer) in answers.items():
+        if name in tables:
+            published = tables[name].select("learner_id", answer.alias(column)).collect()
+            rows = rows.join(published, "learner_id", "left", maintain_order="left")
+        else:
+            rows = rows.with_columns(pl.lit(None, pl.Float64).alias(column))
+    published_choice = pl.when(next_choice="renewal").then("p_renew").when(next_choice="trial_end").then("p_convert")
+    p_any_plan, today = pl.coalesce(published_choice, "p_any_plan"), pl.col("p_session_tomorrow")
+
+    plans = pl.col("plan_probabilities")
+    own = plans.list.eval(pl.element().struct["probability"])
+    rescaled = (
+        rows.filter(plans.is_not_null())
+        .select("learner_id", plans, scaled=own * (p_any_plan / own.list.sum()).fill_nan(0))
+        .explode("plan_probabilities", "scaled")
+        .group_by("learner_id", maintain_order=True)
+        .agg(plan_probabilities=pl.struct(plans.struct["plan"], probability="scaled"))
+    )
+    return rows.with_columns(
+        p_any_plan=p_any_plan, p_session_tomorrow=pl.when(today > pl.col("p_week")).then("p_week").otherwise(today)
+    ).update(rescaled, on="learner_id")[learners.columns]

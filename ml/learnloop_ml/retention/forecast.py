@@ -14,6 +14,7 @@ from learnloop_ml.retention.signals import Signals
 
 QUANTITIES = ["subscribers", "renewals", "revenue", "cumulative_revenue", "mrr"]
 COUNTS = ("subscribers", "renewals")
+RISKS, RISK_DAYS = ["p_not_renew", "p_leave_30d"], 30
 ROWS_AT_ONCE = 5000
 
 
@@ -46,8 +47,7 @@ class Outlook:
         overdue = (as_of - subscribers["paid_until"]).dt.total_days().to_numpy()
         signalled = on_curve + self.signals.shift(overdue, subscribers["has_asked_to_cancel"].to_numpy())
         own = logit(subscribers["p_not_renew"].to_numpy().clip(1e-9, 1 - 1e-9))
-        # No model has seen a renewal of an assumed plan, so none knows better than the assumption.
-        return np.where(np.isnan(own) | self.is_assumed, signalled, own)
+        return np.where(np.isnan(own), signalled, own)
 
 
 def month_edges(as_of: date) -> pl.Series:
@@ -60,11 +60,14 @@ def forecast_moments(outlook: Outlook, subscribers: pl.DataFrame, as_of: date) -
     The variance adds the luck of each subscriber to the delta method's share for the curve and the months to come.
     """
     traits = ["cohort", *outlook.shifts.curve.effects] if outlook.shifts else []
-    timing = ["term_months", "term_days", "has_asked_to_cancel", "price", "p_not_renew"]
+    timing = ["term_months", "term_days", "has_asked_to_cancel", "price"]
     if outlook.unit == "week":
         timing = ["term_starts_on"]
     keys = [*traits, *timing, "period", "paid_until"]
-    kinds = subscribers.group_by(keys).len().sort(keys)
+    # Every expected value is linear in a subscriber's own risk, so those alike in all else can share their mean.
+    keys += [f"{name}_is_known" for name in RISKS]
+    flagged = subscribers.with_columns(pl.col(RISKS).is_not_null().name.suffix("_is_known"))
+    kinds = flagged.group_by(keys).agg(pl.len(), pl.col(RISKS).mean()).sort(keys)
     parts = [_moments(outlook, rows, as_of) for rows in kinds.iter_slices(ROWS_AT_ONCE)]
     moments, gradient = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
     if shifts := outlook.shifts:
@@ -81,6 +84,14 @@ def forecast_table(moments: np.ndarray, as_of: date, level: float, has_prices: b
         is_known = has_prices or name in COUNTS
         columns |= {key: np.where(is_known, np.clip(value, 0, most), np.nan) for key, value in limits.items()}
     return pl.DataFrame({"month": edges[:-1], "ends_on": edges[1:], **columns}, nan_to_null=True)
+
+
+def _with_own_risk(hazard: np.ndarray, is_soon: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    """Scale each row's weekly hazards that come soon, so that together they give its `risk`, where it has one."""
+    log_staying = np.log1p(-hazard * is_soon).sum(axis=1)
+    is_scaled = (log_staying < 0) & ~np.isnan(risk)
+    power = np.divide(np.log1p(-risk), log_staying, out=np.ones(len(risk)), where=is_scaled)
+    return np.where(is_soon, 1 - (1 - hazard) ** power[:, None], hazard)
 
 
 def _moments(outlook: Outlook, kinds: pl.DataFrame, as_of: date) -> tuple[np.ndarray, np.ndarray]:
@@ -104,6 +115,9 @@ def _moments(outlook: Outlook, kinds: pl.DataFrame, as_of: date) -> tuple[np.nda
         hazard[is_faced] = log_odds
         hazard[:, 0] = outlook.next_log_odds(hazard[:, 0], kinds, as_of)
         hazard = expit(hazard) * is_faced
+        if is_weekly:
+            is_soon = days < bounds[0] + RISK_DAYS
+            hazard = _with_own_risk(hazard, is_soon, kinds["p_leave_30d"].to_numpy())
     # Column k is the chance of staying through k opportunities; each quantity is a weighted sum of these.
     survival = np.column_stack([np.ones(kinds.height), np.cumprod(1 - hazard, axis=1)])
     sizes, moves = kinds["len"].to_numpy(), outlook.moves

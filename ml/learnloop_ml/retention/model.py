@@ -9,7 +9,7 @@ import polars as pl
 
 from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.retention.curve import Curve
-from learnloop_ml.retention.forecast import QUANTITIES, Outlook, forecast_moments, forecast_table
+from learnloop_ml.retention.forecast import QUANTITIES, RISKS, Outlook, forecast_moments, forecast_table
 from learnloop_ml.retention.moves import Moves
 from learnloop_ml.retention.plans import MONTHS, Clock, PlanModel, by_clock, plan_lengths, plan_names
 from learnloop_ml.retention.priors import prior_for, uncertain
@@ -50,8 +50,8 @@ class RetentionModel:
 
         Args:
             tables: `subscriber_clocks` and `term_traits`.
-            risks: `learner_id` and `p_not_renew`, from a model that knows more of each subscriber. Any value there
-                is the chance of leaving at the next renewal, and the curve takes over after it.
+            risks: `learner_id`, `p_not_renew` and `p_leave_30d`, from models that know more of each subscriber. They
+                give the next renewal, or a fixed term's next 30 days, and the curve takes over after that.
         """
         terms = tables["term_traits"].select("learner_id", "cohort", "plan", "price", "earned").collect()
         today = _subscribers(tables["subscriber_clocks"].filter(day=as_of).collect(), terms, risks)
@@ -88,6 +88,16 @@ class RetentionModel:
             "subscriber_forecast": total,
         }
 
+    def next_renewals(self, tables: Tables, as_of: date) -> pl.DataFrame:
+        """Each subscriber's `p_renew` by the curves alone, and whether it `is_assumed`."""
+        terms = tables["term_traits"].select("plan", "price").collect()
+        today = _subscribers(tables["subscriber_clocks"].filter(day=as_of).collect(), terms, None)
+        values = [residual_values(Outlook("week", None, self.signals), today.clear(), as_of, self.settings)]
+        lengths = plan_lengths(tables)
+        for clock, subscribers in by_clock(today.filter(unit="renewal")).items():
+            values.append(residual_values(self.outlook(clock, lengths[clock]), subscribers, as_of, self.settings))
+        return pl.concat(values).select("learner_id", "p_renew", "is_assumed")
+
     def assumption_notes(self, tables: Tables, results: Mapping[str, pl.DataFrame]) -> list[str]:
         """What the `results` of `predict` assume, in words."""
         assumed, lengths, notes = results["plan_forecast"].filter("is_assumed")["plan"], plan_lengths(tables), []
@@ -108,7 +118,5 @@ def _subscribers(clocks: pl.DataFrame, terms: pl.DataFrame, risks: pl.DataFrame 
     priced = clocks.join(usual, on="plan", maintain_order="left").with_columns(
         pl.col("price").fill_null(pl.col("usual"))
     )
-    if risks is None:
-        return priced.with_columns(p_not_renew=pl.lit(None, pl.Float64))
-    risks = risks.select("learner_id", pl.col("p_not_renew").cast(pl.Float64))
-    return priced.join(risks, on="learner_id", how="left", maintain_order="left")
+    unknown = priced.with_columns(pl.lit(None, pl.Float64).alias(name) for name in RISKS)
+    return unknown if risks is None else unknown.update(risks, on="learner_id")

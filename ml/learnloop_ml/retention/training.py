@@ -12,6 +12,7 @@ from scipy.special import expit
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.threads import one_blas_thread
+from learnloop_ml.retention.evidence import forecast_evidence
 from learnloop_ml.retention.families import FAMILIES, GEOMETRIC
 from learnloop_ml.retention.lifetimes import totals
 from learnloop_ml.retention.model import RetentionModel
@@ -72,17 +73,19 @@ def fit_retention(tables: Tables, settings: RetentionSettings) -> FitResult:
     )
     tested = {clock: backtests[clock] for clock in plans if backtests.get(clock)}
     chosen = {plan.selection.selected for plan in plans.values()}
+    winner = chosen.pop() if len(chosen) == 1 else WINNER
     return FitResult(
         model,
         metric="log_loss",
         higher_is_better=False,
         candidates=_candidates(plans, tested, names),
-        winner=chosen.pop() if len(chosen) == 1 else WINNER,
+        winner=winner,
         baseline=GEOMETRIC.name,
         validation=_validation(model, {clock: each[-1] for clock, each in tested.items()}) if tested else None,
         parameters={"plans": len(plans), "decisions": sum(plan.decisions for plan in plans.values())},
         tables=_regressions({names[clock]: counts[clock] for clock in plans}),
         notes=notes,
+        evidence=forecast_evidence(list(tested.values()), is_baseline=winner == GEOMETRIC.name) if tested else None,
     )
 
 

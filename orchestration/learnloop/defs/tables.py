@@ -43,18 +43,14 @@ def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> d
             skipped = {"skipped": status.absent[table.name]} if table.name in status.absent else {}
             yield from table_events(context, store, table.name, cohorts, facts | skipped, table.descriptions)
             if skipped:
-                yield from (skipped_check(table.name, check, status.absent[table.name]) for check in checks)
+                yield from (skipped_check(table.name, check, status.absent[table.name]) for check in _checks(table))
             else:
                 yield dg.AssetCheckResult(asset_key=table.name, check_name="is_valid", passed=True)
-                yield warning_check(table.name, "is_steady", _warnings_about(table, step, status.warnings))
+                yield warning_check(table.name, table.warning_check[0], _warnings_about(table, step, status.warnings))
 
     # Dagster finds a backfill's partitions by walking from one partitioned asset to the next. Without this link it
     # would leave out a cohort step that reads only whole tables.
     deps = [*catalogue.reads(step), *(["int_cohort_learners"] if step.by_cohort else [])]
-    checks = {
-        "is_valid": "Its grain is unique and its probabilities lie between 0 and 1.",
-        "is_steady": "Its scores have not drifted since the last run, and its step has no warning.",
-    }
 
     @dg.multi_asset(
         name=step.name,
@@ -72,7 +68,7 @@ def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> d
         check_specs=[
             dg.AssetCheckSpec(name, asset=table.name, description=description, blocking=name == "is_valid")
             for table in step.writes
-            for name, description in checks.items()
+            for name, description in _checks(table).items()
         ],
         partitions_def=COHORTS if step.by_cohort else None,
         backfill_policy=ranges if step.by_cohort else None,
@@ -81,6 +77,11 @@ def step_asset(step: Step, catalogue: Catalogue, ranges: dg.BackfillPolicy) -> d
         yield from tracked(workspace, catalogue, step.name, step.title, area, lambda s: work(context, workspace, s))
 
     return asset
+
+
+def _checks(table: Table) -> dict[str, str]:
+    name, description = table.warning_check
+    return {"is_valid": "Its grain is unique and its probabilities lie between 0 and 1.", name: description}
 
 
 def _unchanged_status(step: Step, inputs: Inputs) -> Status | None:

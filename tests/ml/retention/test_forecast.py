@@ -170,3 +170,10 @@ def test_a_snapshot_knows_only_what_was_decided_before_its_day():
     for day, hazard in zip(days[1:], hazards[1:], strict=True):
         then = snapshot_hazards(clocks.filter(day=day), COUNTS.lazy().filter(pl.col("known_on") <= day))
         assert then["curve_hazard"].item() == hazard
+
+
+def test_a_fixed_terms_own_risk_gives_its_first_30_days():
+    enrolment = {"unit": "week", "term_starts_on": AS_OF - timedelta(7), "period": 2, "paid_until": date(2022, 6, 1)}
+    risks = pl.DataFrame({"learner_id": ["00000"], "p_leave_30d": [0.1]})
+    staying = predict([enrolment], unit="week", risks=risks)["subscriber_forecast"]["subscribers"]
+    assert staying[:2].to_list() == pytest.approx([0.9, 0.9 * 0.8**4])

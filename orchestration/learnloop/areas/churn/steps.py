@@ -1,7 +1,7 @@
 """The fits and steps of the area `churn`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from learnloop_ml.core.fit_result import FitResult
 
 if TYPE_CHECKING:
     from learnloop_ml.churn.questions import Question
+    from learnloop_ml.churn.subscribers import SubscriberModel
 
 OTHER_MODELS = ["retention_snapshots", "timing_snapshots", "habit_snapshots"]
 
@@ -45,12 +46,15 @@ def _fit_new_learners(inputs: Inputs) -> FitResult:
 
 
 def _score_subscribers(inputs: Inputs) -> Result:
-    from learnloop_ml.churn.outputs import subscriber_risk
+    from learnloop_ml.churn.outputs import subscriber_risk, with_curves
 
     scored: dict[str, pl.DataFrame] = {}
     for question in ("renewal", "early_exit"):
         with suppress(NotEnoughData):
             scored |= inputs.predict(f"{question}_model")
+    if "renewal" in scored:
+        is_base_rate = cast("SubscriberModel", inputs.model("renewal_model")).is_base_rate
+        scored["renewal"] = with_curves(scored["renewal"], inputs, inputs.as_of, is_base_rate)
     risk = subscriber_risk(inputs, inputs.as_of, scored)
     notes = []
     if (
@@ -92,7 +96,7 @@ STEPS: list[Fit | Step] = [
         ["renewal_model", "early_exit_model", "subscriber_snapshots"],
         [SUBSCRIBER_RISK],
         _score_subscribers,
-        OTHER_MODELS,
+        [*OTHER_MODELS, "curve_renewals"],
         takes_own_features=True,
     ),
     Step(

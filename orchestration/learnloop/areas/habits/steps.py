@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from learnloop.areas.habits import charts, study_charts
+from learnloop.areas.habits.tables import OUTPUTS, STUDY
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import if_supported
 from learnloop_ml.core.fit_result import FitResult
@@ -97,29 +98,16 @@ STEPS: list[Fit | Step] = [
         "habit_outputs",
         "Habit curves and what-ifs",
         [*CHOICE_TABLES, "trial_summaries", "usage_habits", "habit_model", "plan_choice_model"],
-        [
-            Table("habit_curves", "Each equation's curves, with 90% bands.", ["equation", "term", "x"]),
-            Table("habit_parameters", "The estimates that are no curves, with 90% bands.", ["equation", "parameter"]),
-            Table(
-                "learner_habits",
-                "Each learner's habit strength, chance of a session, and chance of each plan.",
-                ["learner_id"],
-                ["p_session_tomorrow", "p_game_given_session", "p_any_plan"],
-            ),
-            Table(
-                "habit_what_ifs",
-                "What the model implies for other prices and longer trials.",
-                ["scenario", "plan", "change", "measure"],
-            ),
-        ],
+        OUTPUTS,
         publish,
+        optional_reads=["subscriber_risk", "trial_conversion", "reengagement"],
         settings=["habits"],
     ),
     Step(
         "usage_study",
         "Trials and attendance",
         ["study_learners", *study_charts.CHARTS],
-        [Table("habit_study", "The headline figures of the descriptive study.", ["measure"])],
+        [STUDY],
         describe,
     ),
 ]

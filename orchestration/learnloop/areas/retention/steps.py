@@ -72,7 +72,10 @@ def forecast(inputs: Inputs) -> Result:
     from learnloop_ml.retention.pricing import break_even
 
     model = in_service(inputs)
-    tables = model.predict(inputs, inputs.as_of)
+    risks = None
+    if "subscriber_risk" in inputs:
+        risks = inputs["subscriber_risk"].select("learner_id", "p_not_renew", "p_leave_30d").collect()
+    tables = model.predict(inputs, inputs.as_of, risks)
     if (prices := break_even(tables["subscriber_value"], model.settings.margin)).height:
         tables["price_break_even"] = prices
     ledger = inputs["subscriber_ledger"].collect()
@@ -163,11 +166,28 @@ STEPS: list[Fit | Step] = [
         settings=["retention"],
     ),
     Step(
+        "renew_by_curves",
+        "Next renewals by the curves alone",
+        reads=[MODEL, "subscriber_clocks", "term_traits"],
+        writes=[
+            Table(
+                "curve_renewals",
+                "Each subscriber's next renewal by the curves alone, for where the risk model knows too little.",
+                ["learner_id"],
+                ["p_renew"],
+                is_output=False,
+            )
+        ],
+        run=lambda inputs: Result({"curve_renewals": in_service(inputs).next_renewals(inputs, inputs.as_of)}),
+        settings=["retention"],
+    ),
+    Step(
         "forecast_subscribers",
         "Subscribers, forecast and value",
         reads=[MODEL, "subscriber_clocks", "term_traits", "subscriber_ledger"],
         writes=OUTLOOK,
         run=forecast,
+        optional_reads=["subscriber_risk"],
         settings=["retention"],
     ),
     Step(

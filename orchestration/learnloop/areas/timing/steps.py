@@ -1,6 +1,7 @@
 """The fits and steps of the area `timing`."""
 
 from learnloop.areas.timing.charts import process_charts, reengagement_charts, send_time_charts
+from learnloop.areas.timing.tables import HAWKES_FITS, REENGAGEMENT, SEND_TIMES
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.fit_result import FitResult
 
@@ -50,7 +51,7 @@ STEPS: list[Fit | Step] = [
         "describe_visits",
         "Each learner's rhythm",
         reads=["hawkes_model", "visits"],
-        writes=[Table("hawkes_fits", "Each active learner's Hawkes process.", ["learner_id"], ["p_return"])],
+        writes=[HAWKES_FITS],
         run=_describe_visits,
         optional_reads=["reengagement"],
     ),
@@ -82,14 +83,7 @@ STEPS: list[Fit | Step] = [
         "score_reengagement",
         "Engagement levels",
         reads=["reengagement_model", "active_days", "return_features"],
-        writes=[
-            Table(
-                "reengagement",
-                "Each active learner's probability of coming back, and engagement level.",
-                ["learner_id"],
-                ["p_active_7d", "p_active_7d_before", "p_return"],
-            )
-        ],
+        writes=[REENGAGEMENT],
         run=lambda inputs: Result(inputs.predict("reengagement_model")),
     ),
     Fit(
@@ -105,7 +99,7 @@ STEPS: list[Fit | Step] = [
         "choose_send_times",
         "Each learner's send time",
         reads=["send_time_model", "visits", "learners"],
-        writes=[Table("send_times", "Each learner's likeliest slot of the week, in their own zone.", ["learner_id"])],
+        writes=[SEND_TIMES],
         run=lambda inputs: Result(inputs.predict("send_time_model")),
     ),
 ]
