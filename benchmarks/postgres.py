@@ -10,12 +10,13 @@ import os
 import sys
 import time
 from datetime import date
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import ROOT, measure, peer_python
 
-DLT = ["dlt[sql_database,parquet]==1.31.0", "connectorx==0.4.6", "psycopg2-binary"]
+DLT = ["dlt[sql_database,parquet]==1.31.0", "connectorx==0.4.6", "psycopg[binary]"]
 LAUNCHES = """
     select 'u' || abs(hashint4(n) % 200000) as learner_id, 'c' || abs(hashint4(-n) % 5000) as content_id,
         timestamptz '2023-01-01 00:00:01Z' + n * (interval '730 days' / {rows}) as launched_at,
@@ -25,7 +26,7 @@ RECOMMENDATIONS = """
     select 'u' || n // 10 as learner_id, (n % 10 + 1)::integer as rank, 'c' || hash(n) % 5000 as content_id,
         random()::real as score, random()::real as popularity, random()::real as content,
         random()::real as collaborative, 'Learners like you chose it' as reason, 'Lesson ' || content_id as title,
-        'https://example.org/lessons/' || content_id as url, date '{day}' as as_of
+        'https://example.org/lessons/' || content_id as url, current_date as as_of
     from range({rows}) as numbers (n) order by 1, 2"""
 BARE_TABLE = """create table bare (learner_id text, rank bigint, content_id text, score real, popularity real,
     content real, collaborative real, reason text, title text, url text, as_of date)"""
@@ -41,6 +42,14 @@ def read(folder: Path) -> None:
     home = Home(folder / "home")
     load_raw_tables("env:BENCHMARK_URL", home, Settings())
     print(pq.read_metadata(home.raw / "launches.parquet").num_rows)
+
+
+def write_lists(folder: Path, rows: int) -> None:
+    import duckdb
+
+    duckdb.execute("set enable_progress_bar = false")
+    duckdb.sql(RECOMMENDATIONS.format(rows=rows)).write_parquet(str(folder / "recommendations.parquet"))
+    duckdb.read_parquet(str(folder / "recommendations.parquet")).write_csv(str(folder / "recommendations.csv"))
 
 
 def publish(folder: Path) -> None:
@@ -69,7 +78,6 @@ def copy(folder: Path) -> None:
 
 
 def compare(rows: int, only: str | None, folder: Path) -> None:
-    import duckdb
     import psycopg
 
     from tests.support.servers import postgres_server
@@ -109,13 +117,12 @@ def compare(rows: int, only: str | None, folder: Path) -> None:
             show("learnloop, the next day", ours("read"), last)
             sql("drop table launches")
         if only != "read":
-            for day, title in [("2025-01-01", "learnloop, first publish"), ("2025-01-02", "learnloop, the next day")]:
-                lists = duckdb.sql(RECOMMENDATIONS.format(rows=rows, day=day))
-                lists.write_parquet(str(folder / "recommendations.parquet"))
+            for title in ("learnloop, first publish", "learnloop, the next day"):
+                # In a process of its own, since a child's peak memory starts from its parent's.
+                measure([*ours("lists"), "--rows", str(rows)])
                 show(title, ours("publish"))
                 # As a day of readers and autovacuum would leave it.
                 sql("vacuum", "checkpoint")
-            duckdb.read_parquet(str(folder / "recommendations.parquet")).write_csv(str(folder / "recommendations.csv"))
             show("bare COPY and primary key", ours("copy"))
 
 
@@ -126,7 +133,8 @@ def main() -> None:
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
-        {"read": read, "publish": publish, "copy": copy}[options.one[0]](Path(options.one[1]))
+        jobs = {"read": read, "publish": publish, "copy": copy, "lists": partial(write_lists, rows=options.rows)}
+        jobs[options.one[0]](Path(options.one[1]))
         return
     with TemporaryDirectory() as folder:
         compare(options.rows, options.only, Path(folder))

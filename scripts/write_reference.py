@@ -17,6 +17,7 @@ from learnloop.util.shipped import DBT_PROJECT
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/write_reference.py; change the declarations and run it again. -->"
+OTHER_PAGES = {"profiles": "connecting.md"}
 
 SETTINGS_OPENING = """\
 Settings are read from `learnloop.toml` in the home, or from the file that `--config` names. `learnloop init DATA`
@@ -90,7 +91,11 @@ def outputs_page() -> list[str]:
         rows = [[f"`{each.name}`", each.description] for each in written]
         published = [model for model in dbt_models(area) if "output_needs" in model.get("config", {}).get("meta", {})]
         rows += [[f"`{model['name']}`", model["description"]] for model in published]
-        page = f"methods/{area}.md" if (DOCS / "methods" / f"{area}.md").exists() else "operating.md"
+        page = (
+            f"methods/{area}.md"
+            if (DOCS / "methods" / f"{area}.md").exists()
+            else OTHER_PAGES.get(area, "operating.md")
+        )
         parts += [f"## [{declared.title}]({page})", table(["Table", "Holds"], rows)]
     rows = [[f"`{model['name']}`", model["description"]] for model in dbt_models("core")]
     where = "These are in `features/`, as `NAME.parquet` or as a folder `NAME/` with a file per cohort."

@@ -7,6 +7,8 @@ models:
       - {name: content_id, description: '{{ doc("content_id") }}'}
       - {name: score, description: "The share of learners who opened it on their first day, with recent ones counting more."}
       - {name: reason, description: "Why it is recommended, in words for the learner."}
+      - {name: title, description: The item's title in the catalogue.}
+      - {name: url, description: Its link.}
     data_tests:
       - grain:
           name: newcomer_recommendations_grain

@@ -35,6 +35,7 @@ models:
     columns:
       - {name: content_id, description: '{{ doc("content_id") }}'}
       - {name: title, description: As the input writes it.}
+      - {name: url, description: Its link.}
       - {name: folder, description: A path such as maths/fractions.}
       - {name: kind, description: Such as video or quiz.}
       - {name: course, description: "Its first course. `course_items` has them all."}

@@ -7,6 +7,7 @@ with content as (
 select
     content.content_id,
     content.title,
+    content.url,
     content.folder,
     content.kind,
     catalogue.course,

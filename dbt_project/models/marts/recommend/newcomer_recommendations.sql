@@ -27,7 +27,9 @@ select
     row_number() over (order by score desc nulls last, content_id)::integer as rank,
     content_id,
     coalesce(score, 0) as score,
-    case when score is null then 'Something new to try' else 'New learners often start here' end as reason
+    case when score is null then 'Something new to try' else 'New learners often start here' end as reason,
+    title,
+    url
 from {{ ref("content_offers") }}
 left join scores using (content_id)
 where may_be_offered
