@@ -16,6 +16,7 @@ pytestmark = pytest.mark.xdist_group("outreach")
 # `send` goes by the clock. The messages were due yesterday, so they are due at any hour of today.
 AS_OF = datetime.now(UTC).date() - timedelta(1)
 SETTINGS = [
+    "intake.learners.columns.display_name=first_name",
     "outreach.holdout_share=0",
     "outreach.quiet_from=0",
     "outreach.quiet_until=0",
@@ -34,6 +35,7 @@ TABLES = {
     "learners": [
         {
             "learner_id": f"pupil-{learner}",
+            "first_name": learner.title(),
             "signed_up_at": AS_OF - timedelta(11),
             "trial_ends_at": AS_OF + timedelta(3),
             "contact_email": f"{address}@example.com",
@@ -105,4 +107,5 @@ def test_each_address_gets_one_message_however_often_send_runs(planned, tmp_path
             assert main(["send", "--home", str(home), *(f"--set={override}" for override in overrides)]) == 0
             assert capsys.readouterr().out.startswith(f"Sent {sent}.")
     assert mailbox.recipients() == ["one@example.com", "six@example.com", "two@example.com"]
+    assert any(message["Subject"].startswith("The trial for Abe and Ann ends") for message in mailbox.received)
     assert not any("pupil" in message.as_string() for message in mailbox.received)

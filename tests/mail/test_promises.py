@@ -1,21 +1,16 @@
 """Days at a school, in which anything can go wrong. A plain model of the families says who may be written to."""
 
 import re
-import tempfile
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from pathlib import Path
 from random import Random
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from learnloop.home.erasures import read_erasures
 from learnloop.mail.consent import NO_MESSAGES, Export, record_export
@@ -62,37 +57,29 @@ class Learner:
         return self.is_exported and not self.is_erased
 
 
-class Days(RuleBasedStateMachine):
-    def __init__(self, folder, mailbox, seen):
-        super().__init__()
-        self.mailbox, self.seen = mailbox, seen
+class Days:
+    def __init__(self, folder, mailbox, seen, seed):
+        self.mailbox, self.seen, self.random = mailbox, seen, Random(seed)
         own = {"holdout_share": 0.2, "repeat_after_days": PAUSE, "weekly_cap": 9, "trial_notice_days": 6}
-        self.school = School(Path(tempfile.mkdtemp(dir=folder)), **mailbox.settings, **own)
+        self.school = School(folder / str(seed), **mailbox.settings, **own)
         self.now = datetime(2025, 3, 10, 3, tzinfo=UTC)
         self.learners, self.numbers, self.version = {}, count(), 0
         self.may_send, self.plan = False, None
         # What learnloop has had a chance to see: (learner, address, kind), each learner's last address, and arms.
         self.refusals, self.read_unsubscribes, self.last_address, self.arms = set(), set(), {}, {}
         self.arrived, self.in_flight, self.last_contact = set(), set(), {}
-
-    @initialize(seed=st.integers(0, 2**32))
-    def open_school(self, seed):
-        self.random = Random(seed)
         for _ in range(16):
             self.join(None)
         self.run("good")
 
-    @rule(seed=st.integers(0, 2**32))
-    def pass_half_a_day(self, seed):
-        """Drawn from a seed, since Hypothesis favours simple choices, under which little would be sent."""
-        random = self.random = Random(f"{seed} {self.random.random()}")
-        for _ in range(2):
-            self.now += timedelta(hours=random.randint(2, 9))
+    def pass_some_hours(self):
+        random = self.random
+        self.now += timedelta(hours=random.randint(2, 9))
+        self.export(random.randint(0, 2))
+        if self.school.as_of < self.now.date() or not self.may_send or random.random() < 0.2:
+            self.run(random.choices(["good", "failed", "look back"], [6, 1, 1])[0])
             self.export(random.randint(0, 2))
-            if self.school.as_of < self.now.date() or not self.may_send or random.random() < 0.2:
-                self.run(random.choices(["good", "failed", "look back"], [6, 1, 1])[0])
-                self.export(random.randint(0, 2))
-            self.send(random.choice([None] * 8 + SERVER_FAULTS + CRASHES * 2))
+        self.send(random.choice([None] * 8 + SERVER_FAULTS + CRASHES * 2))
 
     # What families do.
 
@@ -291,15 +278,11 @@ class Days(RuleBasedStateMachine):
 
 def test_no_message_reaches_a_refusal_the_holdout_or_the_night_or_comes_twice_or_is_lost(tmp_path):
     seen = Counter()
-    seeded = settings(
-        max_examples=12,
-        stateful_step_count=12,
-        derandomize=True,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
     with mail_server(tmp_path) as mailbox:
-        run_state_machine_as_test(lambda: Days(tmp_path, mailbox, seen), settings=seeded)
+        for seed in range(12):
+            days = Days(tmp_path, mailbox, seen, seed)
+            for _ in range(24):
+                days.pass_some_hours()
+    # The promises are kept most easily by sending nothing.
     assert seen["arrived"] > 50
     assert all(seen[each] for each in ["failed run", "look back run", "gone", "refused", *CRASHES])
