@@ -70,9 +70,8 @@ def main() -> None:
     actual = [float(changes.filter(pl.col("day") < day)["mrr_change"].sum()) for day in rows["ends_on"]]
     peers = auto_ets([*rows["closing"].to_list(), *rows["paid"].to_list()])
     rows = rows.with_columns(actual=pl.Series(actual), auto_ets=peers[: len(rows)], auto_ets_paid=peers[len(rows) :])
-    errors = 100 * (
-        pl.col("learnloop", "no_change", "no_change_paid", "auto_ets", "auto_ets_paid") / pl.col("actual") - 1
-    )
+    methods = pl.col("learnloop", "no_change", "no_change_paid", "auto_ets", "auto_ets_paid")
+    errors = (methods / pl.col("actual") - 1) * 100
     is_covered = pl.col("actual").is_between("lower", "upper").alias("is_covered")
     with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=2, tbl_hide_column_data_types=True):
         print("Error in per cent", rows.select("day", "actual", "lower", "upper", errors, is_covered), sep="\n")

@@ -78,7 +78,7 @@ compared as (
         ) as usual
     from marked
     left join lengths as commonest on marked.plan = commonest.plan and commonest.is_commonest
-    window on_plan as (partition by learner_id, marked.plan order by term_number)
+    window on_plan as (partition by learner_id, subscription_number, marked.plan order by term_number)
 
 ),
 

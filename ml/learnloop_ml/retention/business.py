@@ -1,5 +1,6 @@
 """The whole business over the next year: today's subscribers, newcomers, and those who come back."""
 
+from collections.abc import Mapping
 from datetime import date
 
 import numpy as np
@@ -7,10 +8,10 @@ import polars as pl
 from scipy.special import ndtri
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.retention.arrivals import WEEKS_AHEAD, Arrivals
+from learnloop_ml.retention.arrivals import WEEKS_AHEAD, Arrivals, recency, season
 from learnloop_ml.retention.forecast import month_edges
 from learnloop_ml.retention.model import RetentionModel
-from learnloop_ml.retention.plans import CLOCK, MONTHS
+from learnloop_ml.retention.plans import CLOCK, MONTHS, Clock, by_clock
 
 QUANTITIES = ["subscribers", "mrr", "revenue"]
 KINDS = ["new", "reactivated"]
@@ -30,14 +31,13 @@ def forecast_business(
         raise NotEnoughData(f"it needs {FEWEST_WEEKS} weeks of contracts")
     days = (month_edges(as_of) - as_of).dt.total_days().to_numpy()
     level, curves = model.settings.interval, []
+    seasons = {clock: season(rows) for clock, rows in by_clock(arrived).items()}
     # Axes: quantity (with the assumed revenue last), week of arrival, month of the forecast.
     added = {kind: np.zeros((len(QUANTITIES) + 1, WEEKS_AHEAD, MONTHS)) for kind in KINDS}
     for kind in arrived["kind"].unique().sort():
         arrivals = Arrivals.fit(counts.filter(kind=kind))
         curves.append(arrivals.table(level).select(pl.lit(kind).alias("kind"), pl.all()))
-        recent = arrived.filter(pl.col("arrived_weeks_ago") < arrivals.weeks, kind=kind)
-        if recent.height:
-            added[kind] = arrivals.forecast()[:, None] * _per_arrival(model, recent, days)
+        added[kind] = arrivals.forecast()[:, None] * _per_arrival(model, arrived.filter(kind=kind), seasons, days)
 
     both, width = added["new"] + added["reactivated"], ndtri((1 + level) / 2)
     errors = _relative_covariance(arrived)
@@ -58,8 +58,13 @@ def forecast_business(
     return {"business_forecast": forecast, "conversion_curves": pl.concat(curves)}
 
 
-def _per_arrival(model: RetentionModel, recent: pl.DataFrame, days: np.ndarray) -> np.ndarray:
-    """What one arrival in each week adds in each month, on the mix of plans and prices of the `recent` ones."""
+def _per_arrival(
+    model: RetentionModel, arrived: pl.DataFrame, seasons: Mapping[Clock, np.ndarray], days: np.ndarray
+) -> np.ndarray:
+    """What one arrival in each week adds in each month, on the mix of plans and prices of the recent ones."""
+    recent = arrived.with_columns(
+        pl.col("learners", "price") * pl.Series(recency(arrived["arrived_weeks_ago"].to_numpy()))
+    )
     mix = recent.group_by(CLOCK).agg(
         share=pl.col("learners").sum() / recent["learners"].sum(),
         price=pl.col("price").sum() / pl.col("learners").filter(pl.col("price").is_not_null()).sum(),
@@ -78,7 +83,10 @@ def _per_arrival(model: RetentionModel, recent: pl.DataFrame, days: np.ndarray) 
             staying = has_arrived * (age <= (months or np.inf) * DAYS_PER_MONTH)
             terms, mrr, is_assumed = 1.0 * has_arrived, 0.0, False
         assumed_terms = is_assumed * np.diff(terms - has_arrived)
-        worth += share * np.array([staying[:, 1:], mrr * staying[:, 1:], price * np.diff(terms), price * assumed_terms])
+        weight = share * np.repeat(seasons[plan, unit], 7)[:, None]
+        worth += weight * np.array(
+            [staying[:, 1:], mrr * staying[:, 1:], price * np.diff(terms), price * assumed_terms]
+        )
     return worth.reshape(-1, WEEKS_AHEAD, 7, MONTHS).mean(axis=2)
 
 

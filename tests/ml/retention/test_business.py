@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
-from learnloop_ml.retention.arrivals import Arrivals
+from learnloop_ml.retention.arrivals import Arrivals, season
 from learnloop_ml.retention.attributes import by_attribute
 from learnloop_ml.retention.business import forecast_business
 from learnloop_ml.retention.courses import course_associations
@@ -52,6 +52,13 @@ def test_the_business_adds_newcomers_to_todays_subscribers(fitted):
     assert third["revenue_new"] == pytest.approx(310 * 120, rel=0.005)
     assert third["mrr"] == pytest.approx(fitted[1]["mrr"][2] + third["mrr_new"])
     assert third["mrr_lower"] < third["mrr"] - 900 and third["mrr_upper"] > third["mrr"] + 900
+
+
+def test_half_of_last_years_sale_is_expected_again():
+    weeks = np.repeat(np.arange(104), np.where(np.isin(np.arange(104) % 52, range(36, 45)), 30, 10))
+    index = season(arrival_counts(weeks, weeks))
+    mean = (9 * 30 + 43 * 10) / 52
+    assert index[11] / index[30] == pytest.approx((30 + mean) / (10 + mean), rel=0.1)
 
 
 def test_the_break_even_loss_leaves_the_margin_as_it_is():
