@@ -22,8 +22,7 @@ def types(published: Published) -> Finding:
         rate, known = pl.col(f"{outcome}_rate"), pl.col(f"{outcome}_of")
         ranked = summary.filter(known >= FEWEST_LEARNERS).select("learner_type", rate, known).drop_nulls()
         rows = sorted(ranked.rows(), key=lambda row: -row[1])
-        # Where everyone has a contract, or nobody, buying tells the types nothing.
-        if len(rows) < 2 or rows[0][1] == 0 or rows[-1][1] > 0.95:
+        if len(rows) < 2 or rows[0][1] == 0 or (outcome == "bought" and not published.has_payments):
             continue
         (best, high, best_count), (worst, low, worst_count) = rows[0], rows[-1]
         gap = Difference.of_shares(high * best_count, best_count, low * worst_count, worst_count)
@@ -33,7 +32,7 @@ def types(published: Published) -> Finding:
         drawn = bars([row[0] for row in rows], [row[1] for row in rows], texts, f"share who {verb}")
         charts.append(Chart(f"Who {verb}", "Only learners who have been here long enough are counted.", drawn))
     if not sentences:
-        return Finding(f"{opening}. It is too early to compare what became of them.", details, charts)
+        return Finding(f"{opening}. Too little is known yet of what became of them.", details, charts)
     return Finding(f"{opening}: {sentences[0]}", [*sentences[1:], *details], charts)
 
 

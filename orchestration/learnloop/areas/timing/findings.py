@@ -30,10 +30,12 @@ def activity(published: Published) -> Finding:
     if log_days >= 2 * PERIOD_DAYS:
         use, growth = Difference.of_counts(active[1], active[0]), Difference.of_counts(joined[1], joined[0])
         sentence = f"{sentence[:-1]}, against {active[0]:,} in the four before. That is {use.in_percent()}."
-        details = [f"{joined[1]:,} signed up, against {joined[0]:,}. That is {growth.in_percent()}."]
+        details = [f"Sign-ups were {joined[1]:,}, against {joined[0]:,}. That is {growth.in_percent()}."]
+        # A school's sign-ups come at the start of each term, so their fall after it is no news.
+        watched = {"Active learners": use} | ({"Sign-ups": growth} if published.has_payments else {})
         changes = [
             f"{title} {'rose' if each.size > 0 else 'fell'} from {each.before:,} to {each.now:,} in four weeks."
-            for title, each in {"Active learners": use, "Sign-ups": growth}.items()
+            for title, each in watched.items()
             if each.is_clear and abs(each.size) >= NOTABLE_CHANGE * each.before
         ]
     if (chances := published.get("reengagement")) is not None:

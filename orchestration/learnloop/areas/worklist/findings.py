@@ -39,11 +39,14 @@ def attention(published: Published) -> Finding:
     names, counts = [words(row[0]) for row in rows], [row[1] for row in rows]
     drawn = bars(names, counts, [f"{count:,}" for count in counts], "learners")
     charts = [Chart("Why they are listed", "Each learner counts once, under their most urgent reason.", drawn)]
-    if priced := [(words(reason), value) for reason, _, value in rows if value]:
+    priced = [(words(reason), value) for reason, _, value in rows if value]
+    if len(priced) > 1:
         values = [value for _, value in priced]
         drawn = bars([name for name, _ in priced], values, list(map(published.money, values)), "monthly revenue")
         charts.append(Chart("What is at stake", "Each learner's monthly price, times the chance of losing it.", drawn))
     headline = Headline("Need attention", f"{total:,}", "learners on this week's work list")
+    if len(rows) == 1:
+        sentence, charts = f"{sentence} All are listed as “{names[0]}”.", []
     return Finding(sentence, details, charts, headlines=[headline], actions=actions)
 
 
