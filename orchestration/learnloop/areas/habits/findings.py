@@ -66,7 +66,8 @@ def habits(published: Published) -> Finding:
     halfway = absence.filter(pl.col("share") <= yesterday["share"] - lost / 2)["x"].head(1)
     is_steep = week["upper"] < 0.75 * yesterday["share"]
     actions = [
-        f"Remind learners within {days:.0f} days of their last visit, before the habit fades." for days in halfway
+        f"Try a reminder within {days:.0f} days of a last visit, when the chance of coming drops fastest."
+        for days in halfway
     ]
     return Finding(sentence, details, charts, actions=actions if is_steep else [])
 

@@ -24,16 +24,19 @@ def courses(published: Published) -> Finding:
     )
     learners, behind = rows["learner_id"].n_unique(), rows.filter(is_behind)["learner_id"].n_unique()
     running, share = rows["course"].n_unique(), percent(behind / learners)
-    # Where the input names no courses, a learner's class is their program.
     has_courses = any(len(published[name].head(1).collect()) for name in ("learner_courses", "course_items"))
-    kind = "running courses" if has_courses else "programs"
+    where = f"in {counted(running, 'running courses')}" if has_courses else "whose class is under way"
     sentence = (
-        f"{behind:,} of the {counted(learners, 'learners')} in {counted(running, kind)} ({share}) "
-        "are falling behind their classmates."
+        f"{behind:,} of the {counted(learners, 'learners')} {where} ({share}) are falling behind their classmates."
     )
     details = [
-        "A learner is falling behind when they come far less than their class, or miss much of what it has opened."
+        "A learner is falling behind when they come far less than their class, or miss much of what it has opened.",
+        "A class is under way when at least half of it has come in the last 14 days.",
     ]
+    if not has_courses:
+        details.append(
+            "The input names no courses, so a class is those of one program who began at about the same time."
+        )
     actions = []
     if behind and len(by_course) > 1:
         worst, rest = by_course.row(0, named=True), by_course.slice(1).select(pl.col("behind", "learners").sum()).row(0)
@@ -55,16 +58,15 @@ def courses(published: Published) -> Finding:
         }
         for row in by_course.head(MOST_ROWS).iter_rows(named=True)
     ]
-    headlines = [
-        Headline(kind.capitalize(), f"{running:,}", f"with {counted(learners, 'learners')}"),
-        Headline("Falling behind", f"{behind:,}", f"{share} of the learners in them"),
-    ]
+    headlines = [Headline("Falling behind", f"{behind:,}", f"{share} of the learners whose class is under way")]
+    if has_courses:
+        headlines.insert(0, Headline("Running courses", f"{running:,}", f"with {counted(learners, 'learners')}"))
     return Finding(sentence, details, _charts(rows, by_course), table, headlines, actions=actions)
 
 
 def _charts(rows: pl.DataFrame, by_course: pl.DataFrame) -> list[Chart]:
     charts = []
-    if len(by_course):
+    if len(by_course) > 1:
         texts = [f"{behind:,} of {learners:,}" for behind, learners in by_course.select("behind", "learners").rows()]
         drawn = bars(by_course["course"].to_list(), by_course["share"].to_list(), texts, "share falling behind")
         charts.append(Chart("Falling behind, by course", "Each learner is compared with their own class.", drawn))

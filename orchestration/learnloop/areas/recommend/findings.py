@@ -22,8 +22,9 @@ def recommendations(published: Published) -> Finding:
     )
     reach = f"There are lists for {counted(learners, 'learners')}, with {counted(items, 'different items')} on them."
     if gain := published.gain_over_baseline("recommender"):
+        size = f"{gain:.1f} times as well as" if gain >= 2 else f"{percent(gain - 1)} better than"
         sentence = (
-            f"The lists foresee what learners open next {gain:.1f} times as well as a list of the most popular items, "
+            f"The lists foresee what learners open next {size} a list of the most popular items, "
             "a clear lead on later days that they had not seen."
         )
     else:

@@ -52,8 +52,8 @@ def _gap_in_words(rows: pl.DataFrame, verb: str) -> str:
     best, worst = rows.sort("lower").row(-1, named=True), rows.sort("upper").row(0, named=True)
     plan = "" if best["plan"] in (None, "all") else f" on {best['plan']}"
     return (
-        f"By {words(best['attribute'])}, {percent(best['estimate'])} of {best['value']} {verb}{plan}, against "
-        f"{percent(worst['estimate'])} of {worst['value']}, more than chance explains."
+        f"Where the {words(best['attribute'])} is {best['value']}, {percent(best['estimate'])} {verb}{plan}, against "
+        f"{percent(worst['estimate'])} where it is {worst['value']}. That is more than chance explains."
     )
 
 

@@ -43,10 +43,8 @@ def churn(published: Published) -> Finding:
         change = Difference.of_shares(left, opening, *earlier.select(pl.col("left", "opening").sum()).row(0))
         sentence = f"{sentence[:-1]}, against {percent(change.before)} {_span(earlier)}. That is {change.in_points()}."
         if change.is_clear:
-            direction = "rose" if change.size > 0 else "fell"
-            changes = [
-                f"Monthly churn {direction} from {percent(change.before)} to {percent(change.now)} {_span(recent)}."
-            ]
+            before = f"{'up' if change.size > 0 else 'down'} from {percent(change.before)} in the months before"
+            changes = [f"Monthly churn was {percent(change.now)} {_span(recent)}, {before}."]
     details = [f"Churn is the share of a month's opening {members} who left during it."]
     if members == "subscribers":
         grace_days = published.settings.features.grace_days
