@@ -43,13 +43,9 @@ class Chart:
     reading: str
     """One sentence on how to read it."""
     figure: go.Figure
-    is_headline: bool = False
-    """Show it at the top of the report."""
 
     def saved(self) -> SavedChart:
-        return SavedChart(
-            title=self.title, reading=self.reading, figure_json=self.figure.to_json(), is_headline=self.is_headline
-        )
+        return SavedChart(title=self.title, reading=self.reading, figure_json=self.figure.to_json())
 
 
 def figure(x_title: str = "", y_title: str = "") -> go.Figure:

@@ -44,7 +44,6 @@ class SavedChart(BaseModel):
     title: str
     reading: str
     figure_json: str
-    is_headline: bool = False
 
 
 class Status(BaseModel):

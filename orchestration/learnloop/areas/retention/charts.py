@@ -1,4 +1,4 @@
-"""Charts of the ledger, the curves, the forecast and the shifts between cohorts."""
+"""Charts of the curves and of the shifts between cohorts."""
 
 from collections.abc import Mapping
 
@@ -38,16 +38,6 @@ def curve_charts(curves: pl.DataFrame) -> list[Chart]:
     sizes = curves.filter(cohort="all").group_by("plan").agg(pl.col("is_selected").any(), pl.col("at_risk").sum())
     plans = sizes.sort("is_selected", "at_risk", "plan", descending=True)["plan"][:MOST_PLANS]
     return [_curves([curves.filter(plan=plan, cohort="all") for plan in plans])]
-
-
-def outlook_charts(ledger: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> list[Chart]:
-    charts, today = [_ledger(ledger)], tables["subscriber_value"].height
-    if today and (forecast := tables.get("subscriber_forecast")) is not None:
-        charts.append(_subscribers(forecast, today))
-        if forecast["revenue"].sum():
-            charts.append(_revenue(forecast))
-    cohorts = tables["cohort_value"].filter(pl.col("cohort") != "all", pl.col("lifetime_value") > 0).sort("cohort")
-    return [*charts, _cohort_value(cohorts)] if cohorts.height > 1 else charts
 
 
 def shift_charts(tables: Mapping[str, pl.DataFrame]) -> list[Chart]:
@@ -119,50 +109,6 @@ def _regressions(rows: pl.DataFrame) -> Chart:
     drawn.add_vline(own.filter("is_fitted").height - 0.5, line=BASELINE_LINE)
     reading = "Every line was fitted to the points left of the dotted one; a high R² there need not carry to the right."
     return Chart(f"Regressions as forecasts of {rows['plan'][0]}", reading, drawn)
-
-
-def _ledger(ledger: pl.DataFrame) -> Chart:
-    drawn, months = figure("", "subscribers").update_layout(barmode="relative"), ledger["month"].to_list()
-    flows = {"new": (1, COLOURS[2]), "reactivated": (1, COLOURS[6]), "completed": (-1, BASELINE_COLOUR)}
-    if ledger["lapsed"].sum():
-        flows |= {"cancelled": (-1, COLOURS[3]), "lapsed": (-1, COLOURS[1])}
-    else:
-        flows["churned"] = (-1, COLOURS[1])
-    for name, (sign, colour) in flows.items():
-        if ledger[name].sum():
-            drawn.add_bar(x=months, y=(sign * ledger[name]).to_list(), name=name, marker_color=colour)
-    drawn.add_scatter(x=months, y=ledger["closing"].to_list(), name="at month end", line_color=COLOURS[0])
-    reading = "Bars are arrivals and departures, and the line is the balance; those in their grace period still count."
-    return Chart("Subscribers won and lost", reading, drawn, is_headline=True)
-
-
-def _subscribers(forecast: pl.DataFrame, today: int) -> Chart:
-    drawn = figure("", "subscribers").update_layout(showlegend=False, yaxis_rangemode="tozero")
-    days = [forecast["month"][0], *forecast["ends_on"]]
-    middle, lower, upper = ([today, *forecast[f"subscribers{end}"].round(1)] for end in ("", "_lower", "_upper"))
-    add_band(drawn, days, lower, upper)
-    drawn.add_scatter(x=days, y=middle, name="forecast", line_color=COLOURS[0])
-    reading = "How many of today's subscribers should remain, with the interval shaded; newcomers are not included."
-    return Chart("Today's subscribers over the next year", reading, drawn, is_headline=True)
-
-
-def _revenue(forecast: pl.DataFrame) -> Chart:
-    middle, lower, upper = (forecast[f"revenue{end}"] for end in ("", "_lower", "_upper"))
-    bars = error_bars(middle, lower, upper)
-    drawn = figure("month from", "revenue").add_bar(x=forecast["month"].to_list(), y=middle.to_list(), error_y=bars)
-    return Chart(
-        "Revenue from today's subscribers", "Each bar is a month's expected renewal payments, with its interval.", drawn
-    )
-
-
-def _cohort_value(cohorts: pl.DataFrame) -> Chart:
-    drawn = figure("month of sign-up", "value per subscriber").update_layout(barmode="stack")
-    for name, column in {"earned": "earned_value", "still to come": "residual_value"}.items():
-        drawn.add_bar(
-            x=cohorts["cohort"].to_list(), y=(cohorts[column] / cohorts["subscribers_ever"]).to_list(), name=name
-        )
-    reading = "The whole bar is the lifetime value of a cohort's average subscriber; the orange part is a forecast."
-    return Chart("Lifetime value by cohort", reading, drawn)
 
 
 def _breaks(rows: pl.DataFrame) -> Chart:

@@ -84,7 +84,6 @@ def forecast(inputs: Inputs) -> Result:
         _absent(OUTLOOK, tables),
         metrics={"subscribers": float(tables["subscriber_value"].height)},
         notes=[*model.assumption_notes(inputs, tables), *_first_month_notes(ledger)],
-        charts=charts.outlook_charts(ledger, tables),
     )
 
 
