@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -50,7 +51,7 @@ class MySQL:
                 read_timeout=timeout,
                 write_timeout=timeout,
                 # Without decoders every value is text, which Arrow reads far faster than Python would.
-                conv=pymysql.converters.encoders,
+                conv=dict[Any, Any](pymysql.converters.encoders),
                 cursorclass=SSCursor,
             )
 
