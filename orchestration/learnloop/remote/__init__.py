@@ -1,1 +1,1 @@
-"""Connections to databases and buckets. Only this package ever holds a password."""
+"""URLs, and the connections to databases and buckets."""
