@@ -14,7 +14,6 @@ from pathlib import Path
 from benchmarks.harness import measure
 from learnloop.areas import area_names
 from learnloop.defs.graph import Graph
-from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
 from learnloop.home.status import read_statuses
 from learnloop_ml.core.errors import if_supported
@@ -44,10 +43,12 @@ def command_line(data: Path, home: Home) -> Counter[str]:
 
 def library(home: Home) -> Counter[str]:
     """The fits and predictions alone, on the published tables."""
-    catalogue, workspace, spent = Graph(home).catalogue, Workspace(root=str(home.root)), Counter[str]()
+    settings, spent = home.settings(), Counter[str]()
+    catalogue = Graph(home, settings).catalogue
+    store = catalogue.open(home, settings)
     for name, step in catalogue.steps.items():
-        cohorts = workspace.open()[0].cohorts() if getattr(step, "by_cohort", False) else None
-        inputs, started = catalogue.inputs(step, workspace, cohorts), time.perf_counter()
+        cohorts = store.cohorts() if getattr(step, "by_cohort", False) else None
+        inputs, started = catalogue.inputs(step, store, settings, cohorts), time.perf_counter()
         if_supported(step.run, inputs)
         spent[catalogue.areas[name]] += time.perf_counter() - started
     return spent + Counter({"start to end": spent.total()})

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -36,9 +36,9 @@ def learnloop(*arguments: object) -> None:
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def tables(home: Path) -> dict[str, pl.DataFrame]:
+def tables(home: Path, folders: Sequence[str] = ("features", "outputs")) -> dict[str, pl.DataFrame]:
     """Every published file, with its rows in a fixed order."""
-    paths = [path for folder in ("features", "outputs") for path in (home / folder).rglob("*.parquet")]
+    paths = [path for folder in folders for path in (home / folder).rglob("*.parquet")]
     frames = {str(path.relative_to(home)): pl.read_parquet(path) for path in paths}
     return {name: frame.sort(pl.selectors.exclude(pl.selectors.nested())) for name, frame in frames.items()}
 

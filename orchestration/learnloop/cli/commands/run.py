@@ -3,6 +3,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from learnloop.cli.repeats import is_repeat, remember_request, request_version
 from learnloop.cli.summary import summary_lines
 from learnloop.home import Home
 from learnloop.monitoring.failures import monitored
@@ -19,8 +20,12 @@ def main(options: Namespace) -> int:
 def _run(home: Home, options: Namespace) -> int:
     if isinstance(options.data, Path) and not options.data.is_dir():
         raise UserError(f"There is no folder {options.data}.")
-    home.settings(options.overrides, home.chosen_config(options.config))
+    settings = home.settings(options.overrides, home.chosen_config(options.config))
     home.remember(options.data, options.config)
+    request = request_version(home, settings, options.as_of, options.only)
+    if not (options.retrain or options.accept_input) and is_repeat(home, request):
+        print(f"Nothing has changed since today's last run, so its results stand: {home.report}")
+        return 0
 
     progress = Console(stderr=True, markup=False, highlight=False)
     with progress.status("Starting") as spinner:
@@ -35,4 +40,7 @@ def _run(home: Home, options: Namespace) -> int:
         if status.name == "intake" and status.state == "failed":
             raise UserError(status.reason, status.safe_reason)
     show(summary_lines(home, statuses))
-    return int(any(status.state == "failed" for status in statuses))
+    if any(status.state == "failed" for status in statuses):
+        return 1
+    remember_request(home, request)
+    return 0
