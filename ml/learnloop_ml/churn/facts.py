@@ -127,7 +127,7 @@ _ACTIVITY = {
     "active days": Fact(
         "recent use",
         pl.col("active_total") / pl.col("days_observed"),
-        pl.format("{} in the first {}", _count("active_total", "active day"), _count("days_observed", "day")),
+        pl.format("{} in {} since sign-up", _count("active_total", "active day"), _count("days_observed", "day")),
     ),
     "visits": Fact("volume", _logged("visits_total"), _count("visits_total", "visit") + " so far"),
     "minutes": Fact("volume", _logged("minutes_total"), _count("minutes_total", "minute") + " so far"),

@@ -149,9 +149,9 @@ def _values(rows: pl.DataFrame, facts: Mapping[str, Fact]) -> np.ndarray:
 
 
 def _stage(rows: pl.DataFrame, context: Sequence[str]) -> np.ndarray:
-    """A column of ones, and each column of the context on a log scale."""
-    logs = (np.log1p(rows[name].cast(pl.Float64).clip(0).fill_null(0).to_numpy()) for name in context)
-    return np.column_stack([np.ones(len(rows)), *logs])
+    """A column of ones, and a parabola in the logarithm of each column of the context."""
+    logs = [np.log1p(rows[name].cast(pl.Float64).clip(0).fill_null(0).to_numpy()) for name in context]
+    return np.column_stack([np.ones(len(rows)), *logs, *np.square(logs)])
 
 
 def _regress_known(design: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:

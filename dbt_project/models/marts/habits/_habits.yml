@@ -5,15 +5,41 @@ models:
       that morning. Whether a row exists never depends on the day's own activity. The outcomes are empty on the as-of
       day. `has_completion` is empty on idle days, and true where the log does not say; `has_game` needs a completion.
     config: {tags: [cohort], meta: {depends_on_day: never}}
+    columns:
+      - {name: learner_id, description: '{{ doc("learner_id") }}'}
+      - {name: cohort, description: '{{ doc("cohort") }}'}
+      - {name: day, description: '{{ doc("morning") }}'}
+      - {name: is_active, description: Whether the day had activity.}
+      - {name: has_completion, description: Whether a session was finished.}
+      - {name: has_game, description: Whether a game was played.}
+      - {name: usage_stock, description: As in `learner_days`.}
+      - {name: streak, description: The length of the latest run of active days.}
+      - {name: recency, description: Days since the last active one.}
+      - {name: lifetime, description: Days since sign-up.}
+      - {name: days_since_contract, description: Days since paid time; 0 within it and empty before any.}
+      - {name: past_contracts, description: The paid terms begun so far.}
+      - {name: contract_state, description: As in `learner_days`.}
     data_tests:
-      - grain: {name: habit_days_grain, arguments: {columns: [learner_id, day]}}
+      - grain:
+          name: habit_days_grain
+          description: No two rows have the same learner and day.
+          arguments: {columns: [learner_id, day]}
 
   - name: daily_offers
     description: >
       One row per day and plan on offer, with its price and length. Without an `offers` table, a plan is on offer for
       400 days after a purchase, at the median price of the last seven earlier days on which it sold.
+    columns:
+      - {name: day, description: The day of the offer.}
+      - {name: plan, description: The plan on offer.}
+      - {name: price, description: Its lowest price that day.}
+      - {name: months, description: The length of its term.}
+      - {name: is_inferred, description: The offer is inferred from earlier purchases.}
     data_tests:
-      - grain: {name: daily_offers_grain, arguments: {columns: [day, plan]}}
+      - grain:
+          name: daily_offers_grain
+          description: No two rows have the same day and plan.
+          arguments: {columns: [day, plan]}
 
   - name: choice_occasions
     description: >
@@ -21,8 +47,27 @@ models:
       `kind` is sign_up, trial_end, later, renewal or lapsed, and `chosen_plan` is empty for none. Rows of the as-of
       day have no `closes_on`: they hold the choice that each learner faces next.
     config: {tags: [cohort], meta: {depends_on_day: always}}
+    columns:
+      - {name: learner_id, description: '{{ doc("learner_id") }}'}
+      - {name: cohort, description: '{{ doc("cohort") }}'}
+      - {name: day, description: '{{ doc("morning") }}'}
+      - {name: kind, description: The kind of occasion.}
+      - {name: closes_on, description: The first day after the window.}
+      - {name: chosen_plan, description: The plan bought in the window.}
+      - {name: current_plan, description: At a renewal the plan that falls due.}
+      - {name: current_price, description: Its price.}
+      - {name: auto_renew, description: It renews by itself.}
+      - {name: usage_stock, description: As in `learner_days`.}
+      - {name: streak, description: The length of the latest run of active days.}
+      - {name: recency, description: Days since the last active one.}
+      - {name: lifetime, description: Days since sign-up.}
+      - {name: days_since_contract, description: Days since paid time; 0 within it and empty before any.}
+      - {name: past_contracts, description: The paid terms begun so far.}
     data_tests:
-      - grain: {name: choice_occasions_grain, arguments: {columns: [learner_id, day, kind]}}
+      - grain:
+          name: choice_occasions_grain
+          description: No two rows have the same learner, day and kind.
+          arguments: {columns: [learner_id, day, kind]}
 
 unit_tests:
   - name: a_comeback_after_a_long_silence_is_no_habit_day

@@ -8,9 +8,28 @@ models:
     description: >
       One row per learner and day of their first fortnights with activity or a friend; every series is zero on the other
       days. The day of sign-up is day 1.
+    columns:
+      - {name: learner_id, description: '{{ doc("learner_id") }}'}
+      - {name: day_number, description: The day of sign-up is 1.}
+      - {name: active, description: 1 on a day with activity.}
+      - {name: sessions, description: The day's sessions.}
+      - {name: completions, description: The day's finished sessions.}
+      - {name: games, description: The day's sessions with a game.}
+      - {name: launches, description: The day's launches.}
+      - {name: completed_launches, description: The day's finished launches.}
+      - {name: minutes, description: The day's minutes.}
+      - {name: friends, description: The learners linked with in either direction.}
+      - {name: friend_density, description: The share of possible links among those friends that exist.}
+      - {name: core_share, description: The share of friends in the network's core.}
     data_tests:
-      - grain: {name: new_learner_days_grain, arguments: {columns: [learner_id, day_number]}}
-      - holds: {name: network_shares_are_shares, arguments: {condition: friend_density <= 1 and core_share <= 1}}
+      - grain:
+          name: new_learner_days_grain
+          description: No two rows have the same learner and day number.
+          arguments: {columns: [learner_id, day_number]}
+      - holds:
+          name: network_shares_are_shares
+          description: No share of a network is above 1.
+          arguments: {condition: friend_density <= 1 and core_share <= 1}
 
   - name: new_learner_outcomes
     description: >
