@@ -36,7 +36,7 @@ def contracts():
     for n in range(10):
         left = {0: date(2007, 5, 3), 1: date(2007, 5, 10), 2: date(2007, 6, 28)}.get(n)
         yield term(n, "course", date(2007, 5, 1), date(2007, 9, 1), renews=False, ended_at=left)
-        yield term(n, "open", date(2007, 5, 1), None, ended_at=left)
+        yield term(n, "open", date(2007, 5, 1), None, ended_at=left, price=None)
 
 
 @pytest.fixture(scope="module")

@@ -97,6 +97,9 @@ k,yen,ok,1,jpy,month,1,3000,active,,2025-03-15 10:00,2025-06-15 10:00,2025-07-15
 l,coupon,ok,1,usd,month,1,20.00,active,STAFF100,2025-03-15 10:00,2025-06-15 10:00,2025-07-15 10:00,,,,
 m,new_day,ok,1,usd,month,1,20.00,active,,2025-03-15 10:00,2025-07-01 10:00,2025-08-01 10:00,,,,
 """
+# The export begins in January 2023, when twelve had been subscribers for months and one was new.
+CONTRACTS += "".join(f"{100 + n},early{n},old,2023-01-{10 + n},2023-02-{10 + n},10,,,,,\n" for n in range(13))
+EARLY = [{"learner_id": f"early{n}", "signed_up_at": "2022-06-01" if n else "2023-01-10"} for n in range(13)]
 RATES = ['currency="USD"', "exchange_rates={EUR=1.1, JPY=0.007}"]
 
 pytestmark = pytest.mark.xdist_group("billing_cases")
@@ -110,9 +113,9 @@ def table(run_tables, read_table, tmp_path_factory):
         "contracts": pl.concat([plain, stripe]).with_row_index("payment"),
         "sessions": [{"learner_id": "free2", "started_at": "2025-01-10"}],
         "pauses": pl.read_csv(StringIO(PAUSES)),
-        "learners": [{"learner_id": "trial0", "signed_up_at": "2025-05-01", "trial_ends_at": "2025-05-15"}],
+        "learners": [{"learner_id": "trial0", "signed_up_at": "2025-05-01", "trial_ends_at": "2025-05-15"}, *EARLY],
     }
-    home = run_tables(tables, AS_OF, ["retention"], RATES)
+    home = run_tables(tables, AS_OF, ["retention", "outreach"], RATES)
 
     def read(name, learner=None):
         rows = read_table(home, name)
@@ -245,8 +248,15 @@ def test_the_movements_agree_with_the_ledger_and_carry_the_currency(table):
     assert movements.filter(month=date(2025, 4, 1)).select("churn", "contraction").row(0) == (15, 10)
 
 
-def test_auto_renew_reaches_no_morning(table):
+def test_those_whom_the_export_finds_subscribed_are_not_new(table):
+    assert table("subscriber_ledger").select("month", "opening", "new").row(0) == (date(2023, 1, 1), 12, 1)
+    assert table("mrr_movements").select("month", "opening", "new").row(0) == (date(2023, 1, 1), 120, 10)
+    assert table("retention_counts").filter(plan="old")["at_risk"].sum() == 1
+
+
+def test_auto_renew_reaches_no_morning_but_todays_messages(table):
     assert table("learner_snapshots")["auto_renew"].count() == 0
+    assert table("renewal_modes").rows() == [("addon", True)]
 
 
 def test_a_coupon_of_unknown_size_is_named(tmp_path):

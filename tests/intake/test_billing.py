@@ -63,6 +63,12 @@ def test_a_later_file_adds_refunds_and_subscriptions_without_displacing_payments
     assert site.rows("contracts", "price") == [-10, -5, 5, 10]
 
 
+def test_a_subscription_that_a_later_file_has_on_another_plan_counts_once(site):
+    rows = "learner_id,plan,starts_at,price,billing_months,subscription_id\na,{},2025-01-05,10,1,s\n"
+    site.load({"contracts/1.csv": rows.format("basic"), "contracts/2.csv": rows.format("pro")})
+    assert site.rows("contracts", "plan") == ["pro"]
+
+
 @pytest.mark.parametrize(
     ("later", "rows"),
     [

@@ -24,6 +24,7 @@ select distinct
         or coalesce({{ is_past("cancel_requested_at") }} and bool_or(renews) over (partition by plan), false) as renews,
     -- Most switch this off at a cancellation, and copied to earlier mornings it would give the outcome away.
     {{ "auto_renew" if setting("auto_renew_is_as_bought") else "null::boolean" }} as auto_renew,
+    copies.auto_renew as auto_renew_now,
     billing_months,
     case when billing_months is null then billing_days end as billing_days,
     {{ day_of(if_past("cancel_requested_at")) }} as cancel_requested_on,

@@ -29,7 +29,7 @@ FADING_SEND_DAYS = 7
 def learner_states(tables: Tables, as_of: date) -> pl.DataFrame:
     """Each learner's contract, scores and `next_payment`: the chance that they pay next time, times the price.
 
-    Needs `learners` and `learner_snapshots`, and uses those of `SCORES` that are there.
+    Needs `learners` and `learner_snapshots`, and uses `renewal_modes` and those of `SCORES` that are there.
     """
     learners = (
         tables["learner_snapshots"]
@@ -48,6 +48,8 @@ def learner_states(tables: Tables, as_of: date) -> pl.DataFrame:
         # A trial is in `learners`, or else it is a first term at price 0.
         .with_columns(trial_ends_on=pl.max_horizontal("trial_ends_on", "trial_until"))
     )
+    if "renewal_modes" in tables:
+        learners = learners.drop("auto_renew").join(tables["renewal_modes"], on="learner_id", how="left")
     for name, columns in SCORES.items():
         if name in tables:
             learners = learners.join(tables[name].select("learner_id", *columns), on="learner_id", how="left")

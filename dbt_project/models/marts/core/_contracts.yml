@@ -23,6 +23,7 @@ models:
       - {name: is_repeated, description: It is one of the terms that a whole subscription was split into.}
       - {name: renews, description: Its end is a chance to renew.}
       - {name: auto_renew, description: Empty unless the setting features.auto_renew_is_as_bought vouches for it.}
+      - {name: auto_renew_now, description: As the input has it now. It may give the outcome away to a model.}
       - {name: cancel_requested_on, description: The day of a request to cancel.}
       - {name: ended_on, description: The day on which it was stopped early.}
       - {name: paid_until, description: The day after its last paid day. Empty while open-ended.}
@@ -72,6 +73,7 @@ models:
       - {name: is_repeated, description: It is one of the terms that a whole subscription was split into.}
       - {name: renews, description: Its end is a chance to renew.}
       - {name: auto_renew, description: Empty unless the setting features.auto_renew_is_as_bought vouches for it.}
+      - {name: auto_renew_now, description: As the input has it now. It may give the outcome away to a model.}
       - {name: cancel_requested_on, description: The day of a request to cancel.}
       - {name: ended_on, description: The day on which it was stopped early.}
       - {name: paid_until, description: The day after its last paid day. Empty while open-ended.}

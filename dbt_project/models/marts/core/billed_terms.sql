@@ -95,6 +95,7 @@ terms as (
         price,
         renews or term_ends_on is distinct from split.ends_on as renews,
         auto_renew,
+        auto_renew_now,
         case
             when cancel_requested_on < {{ or_forever("term_ends_on") }} or not is_repeated
                 or term_ends_on >= least(split.ends_on, split.ended_on)

@@ -100,6 +100,7 @@ select
     cycle_months,
     renews,
     auto_renew,
+    auto_renew_now,
     cancel_requested_on,
     ended_on,
     paid_until,

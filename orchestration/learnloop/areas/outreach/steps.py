@@ -69,7 +69,7 @@ STEPS: list[Fit | Step] = [
     Step(
         "plan_contacts",
         "Contact plan",
-        reads=["learners", "learner_snapshots", "content", "messages", "log_freshness"],
+        reads=["learners", "learner_snapshots", "renewal_modes", "content", "messages", "log_freshness"],
         optional_reads=[*SCORES, "recommendations", "popular_items", "send_times", "unlikely_to_help"],
         writes=[CONTACT_PLAN],
         run=_plan,

@@ -123,6 +123,16 @@ select * replace (
 """
 
 
+def version_keys(keys: list[str]) -> list[str]:
+    """SQL for what makes contracts in different files versions of one row, given the table's `keys`."""
+    if "subscription_id" in keys:
+        # A whole subscription with an id is the same one on whichever plan it now is.
+        plan = "case when subscription_id is null or coalesce(billing_months, billing_days) is null then plan end"
+        keys = [plan if key == "plan" else key for key in keys]
+    # A refund is no new version of its payment.
+    return [*keys, "coalesce(price < 0, false)"]
+
+
 def with_history(rows: str, names: list[str]) -> str:
     """SQL for the merged `rows` of contracts, with their snapshots replaced by the history in the view `offered`."""
     columns = ", ".join(names)

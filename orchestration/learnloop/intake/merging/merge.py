@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from learnloop.intake.billing.snapshots import coupon_notes, with_history
+from learnloop.intake.billing.snapshots import coupon_notes, version_keys, with_history
 from learnloop.intake.formats.source import FLAW, LINE
 from learnloop.intake.headers import plain
 from learnloop.intake.merging.parts import REST, Account, Part
@@ -131,7 +131,7 @@ def _records(
 ) -> tuple[str, str]:
     """Identical rows count once, and the newest file that has a key holds its rows."""
     if table.name == "contracts":
-        keys = [*keys, "coalesce(price < 0, false)"]  # A refund is no new version of its payment.
+        keys = version_keys(keys)
     key, row = ", ".join(keys or table.key), ", ".join(names)
     newest = f"from offered qualify __file = max(__file) over (partition by {key})"
     if len(table.key) == 1:
