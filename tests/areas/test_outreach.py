@@ -23,10 +23,11 @@ SETTINGS = [
     "outreach.stale_after_days=5",
 ]
 ADDRESSES = {"ann": "one", "abe": "one", "bob": "two", "cy": "three", "dot": "four", "eve": "five", "zero": "six"}
+ADDRESSES |= {"fay": "seven"}
 
 
-def term(learner, starts, ends, price=10, cancelled=None):
-    days = {"starts_at": starts, "ends_at": ends, "cancel_requested_at": cancelled}
+def term(learner, starts, ends, price=10, cancelled=None, bought=None):
+    days = {"starts_at": starts, "ends_at": ends, "cancel_requested_at": cancelled, "purchased_at": bought}
     times = {name: None if day is None else AS_OF + timedelta(day) for name, day in days.items()}
     return {"learner_id": f"pupil-{learner}", "plan": "monthly", "price": price} | times
 
@@ -44,7 +45,9 @@ TABLES = {
         for learner, address in ADDRESSES.items()
     ],
     "contracts": [
-        term("dot", 3, 33),
+        term("dot", 3, 33, bought=-1),
+        # The plan cannot know of this one yet, so it is for `send` to hold the message back.
+        term("fay", 3, 33),
         term("eve", 3, 3, cancelled=-2),
         term("zero", -11, 3, price=0),
         term("old", -40, 20),
@@ -89,7 +92,11 @@ def test_an_opt_out_and_an_erasure_in_a_failed_night_reach_the_crm_list_and_stop
     (data / "launches.csv").write_text("nothing,useful\n1,2\n")
     assert main(["run", str(data), "--home", str(home.root), "--only", "outreach"]) == 1
 
-    assert pl.read_csv(home.outputs / "crm_messages.csv")["learner_id"].to_list() == ["pupil-bob", "pupil-zero"]
+    assert pl.read_csv(home.outputs / "crm_messages.csv")["learner_id"].to_list() == [
+        "pupil-bob",
+        "pupil-fay",
+        "pupil-zero",
+    ]
     assert files_with("pupil-abe", home.mail) == []
     server = ["--set", "outreach.smtp_host=127.0.0.1", "--set", "outreach.sender=a@example.com"]
     assert main(["send", "--home", str(home.root), *server]) == 1

@@ -32,7 +32,7 @@ def make_plan(
     needs_contract: bool = True,
     is_stale: bool = False,
 ) -> pl.DataFrame:
-    """`raw` has the whole input tables `learners`, `contracts` and `messages`, whose later rows hold mail back too."""
+    """`raw` has the input tables `learners`, `contracts` and `messages`, as far as they are known."""
     outreach, is_look_back = settings.outreach, read_runs(home).is_look_back
     names = raw["learners"].select(
         "learner_id",

@@ -1,6 +1,7 @@
 """The steps of the area `outreach`."""
 
 from learnloop.areas.outreach.charts import plan_chart, rates_chart
+from learnloop.areas.outreach.history import known_input
 from learnloop.areas.outreach.lift import LIFT_STEP
 from learnloop.areas.outreach.tables import CAMPAIGN_RATES, CONTACT_PLAN, CRM_MESSAGES, OUTBOX
 from learnloop.home.runs import read_runs
@@ -8,7 +9,6 @@ from learnloop.mail.outbox import clear_outbox, write_outbox
 from learnloop.mail.planning import make_plan
 from learnloop.mail.refusals import Refusals
 from learnloop.steps import Fit, Inputs, Result, Step
-from learnloop.util.frames import scan
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.outreach.crm import crm_messages
 from learnloop_ml.outreach.plan import stale_log
@@ -21,8 +21,7 @@ def _plan(inputs: Inputs) -> Result:
     home, settings = inputs.store.home, inputs.settings
     needs_contract = bool(inputs.manifest.rows["contracts"]) and not settings.features.use_is_free
     stale = stale_log(inputs["log_freshness"].collect(), inputs.today, settings.outreach)
-    raw = {name: scan(home.raw / f"{name}.parquet") for name in ("learners", "contracts", "messages")}
-    plan = make_plan(home, inputs, raw, inputs.as_of, settings, needs_contract, is_stale=bool(stale))
+    plan = make_plan(home, inputs, known_input(inputs), inputs.as_of, settings, needs_contract, is_stale=bool(stale))
 
     warnings = [f"Nobody is contacted, because {stale}."] if stale else []
     unreadable = Refusals(home).standing().filter(cause="unreadable_answer")["refused_by"].drop_nulls().n_unique()
