@@ -55,6 +55,8 @@ def test_an_object_that_changes_during_the_read_stops_it(bucket, site, monkeypat
 
 def test_init_and_check_and_their_errors(bucket, tmp_path, capsys, monkeypatch):
     bucket.put("lesson_views.csv", b"user_id,lesson_id,viewed_at\n" + b"1,2,2025-01-05\n" * 20_000)
+    for published in ("published.json", "runs/2025-01-06_0/risks.parquet", "risks.parquet"):
+        bucket.put(f"results/{published}", b"not input")
     home = ["--home", str(tmp_path)]
     assert main(["init", bucket.url, *home]) == main(["check", bucket.url, *home]) == 0
     assert "20,000 read = 20,000 loaded" in capsys.readouterr().out

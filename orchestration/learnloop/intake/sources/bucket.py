@@ -22,6 +22,9 @@ class BucketData(Data):
         if "/" not in folder:
             for entry in self._bucket.entries(f"{folder}/" if folder else "", is_deep=bool(folder)):
                 self._add(entry)
+        # What learnloop has published is no input.
+        if {f"{folder}/published.json", f"{folder}/runs/"} <= self._folders[folder].keys():
+            return []
         return [self._file(entry) for entry in self._folders[folder].values() if entry.name != "/"]
 
     def fetch(self, files: Sequence[RemoteFile]) -> None:
