@@ -161,6 +161,12 @@ def test_a_json_download_without_the_personal_columns_is_read(site):
     ]
 
 
+@pytest.mark.parametrize(("plain", "saved"), [("'", "&#039;"), ("'", "’"), ("user with", "user\u00a0with")])
+def test_a_description_is_read_however_it_was_saved(site, plain, saved):
+    site.draft({"logs.csv": log(view("13/01/24, 10:00", 4, 5)).replace(plain, saved)})
+    assert site.rows("launches", "learner_id", "content_id") == [("4", "5")]
+
+
 def test_an_erasure_reaches_the_events(site):
     site.draft({"logs.csv": log(view("13/01/24, 10:00", 987654, 5), view("13/01/24, 10:00", 4, 5))})
     site.load({"erasures.csv": "learner_id\n987654\n"})

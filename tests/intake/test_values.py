@@ -77,6 +77,8 @@ def test_no_text_breaks_a_reader(text):
     [
         ("number", "$1,299.00", 1299),
         ("number", "9,99 €", 9.99),
+        ("number", "($20.50)", -20.5),
+        ("number", "20.50-", -20.5),
         ("number", "85%", 0.85),
         ("number", "12,34,567", 1234567),
         ("number", "１２", 12),

@@ -19,7 +19,7 @@ def said(who, verb, time="01T10:00:00", item="v1", kind=None, **more):
         "id": f"s{next(NUMBERS)}",
         "actor": {"mbox": f"mailto:{who}", "name": "Ann Lee"} if "@" in who else {"openid": who},
         "verb": {"id": f"http://adlnet.gov/expapi/verbs/{verb}"},
-        "object": {"id": item, "definition": {"name": {"en": item.upper()}, "type": kind}},
+        "object": {"id": item, "definition": {"name": {"de": "Titel", "en-GB": item.upper()}, "type": kind}},
         "timestamp": f"2025-07-{time}Z",
     } | more
 

@@ -43,13 +43,17 @@ PASSIVE_EVENTS = [
 ]
 
 
+def _spaced(column: str) -> str:
+    return f"replace({column}, chr(160), ' ')"
+
+
 def _is_one_of(events: list[str]) -> str:
-    return rf"regexp_full_match(event_name, '(?i)({'|'.join(events)})\.?')"
+    return rf"regexp_full_match({_spaced('event_name')}, '(?i)({'|'.join(events)})\.?')"
 
 
 def _found(pattern: str) -> str:
     """The id that follows the pattern in the description, in any kind of quotes."""
-    return rf"nullif(regexp_extract(description, '{pattern} [^\d-]?(-?\d+)', 1), '')"
+    return rf"nullif(regexp_extract({_spaced('description')}, '{pattern} (?:&#0?39;|[^\d-])?(-?\d+)', 1), '')"
 
 
 DESCRIBED = _found("(?i)^(?:the )?user with (?:the )?id")
@@ -64,7 +68,7 @@ IS_ENROLMENT = _is_one_of(list(ENROLMENT_EVENTS))
 # Users -1, 0 and 1 are the system, visitors and the guest.
 IS_A_PERSON = f"coalesce(origin, 'web') not in ('cli', 'restore') and {ACTOR} not in ('-1', '0', '1')"
 # The log gives such a row the student's id, and the name "Administrator as Student".
-IS_LOGGED_IN_AS = "coalesce(user_full_name like '% as %', false)"
+IS_LOGGED_IN_AS = f"coalesce({_spaced('user_full_name')} like '% as %', false)"
 ACTIONS = {
     **ENROLMENT_EVENTS,
     "course module deleted": "deletion",
@@ -135,7 +139,7 @@ MOODLE = Export(
         "course_id": _found("course (?:with )?(?:the )?id"),
         "role_id": _found("role with id"),
         # The context of an event about a person is that person's name.
-        "context": "if(event_context like 'User: %', null, html_text(event_context))",
+        "context": "if(event_context like 'User:%', null, html_text(event_context))",
     },
     conventions=date_order,
 )

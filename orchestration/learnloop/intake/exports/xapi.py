@@ -13,8 +13,13 @@ ACTOR = """coalesce(
     known_as(sha1(lower(actor ->> '$.mbox')), sha1(actor ->> '$.mbox')),
     lower(actor ->> '$.mbox_sha1sum'),
     actor ->> '$.openid',
-    (actor ->> '$.account.homePage') || '|' || (actor ->> '$.account.name')
+    trim(actor ->> '$.account.homePage') || '|' || trim(actor ->> '$.account.name')
 )"""
+# The English name, or else that of the first language by its code. The order of keys means nothing in JSON.
+TITLE = """list_sort([
+    (language not ilike 'en%', language, (object ->> '$.definition.name.*')[place])
+    for language, place in json_keys(object, '$.definition.name')
+])[1][3]"""
 # The video profile writes the stretches that were played as "0[.]42.6[,]50[.]61".
 PLAYED_SECONDS = f"""list_sum([
     greatest(try_cast(split_part(part, '[.]', 2) as double) - try_cast(split_part(part, '[.]', 1) as double), 0)
@@ -62,7 +67,7 @@ XAPI = Export(
         "happened_at": 'coalesce("timestamp", "stored")',
         "verb": VERB,
         "content_id": f"if({IS_ACTIVITY}, object ->> '$.id', null)",
-        "title": f"if({IS_ACTIVITY}, (object ->> '$.definition.name.*')[1], null)",
+        "title": f"if({IS_ACTIVITY}, {TITLE}, null)",
         "kind": "regexp_extract(object ->> '$.definition.type', '([^/#]+)/?$', 1)",
         "course": f"""coalesce(
             {_related("parent", IS_COURSE)}, {_related("grouping", IS_COURSE)}, {_related("parent", HAS_NO_TYPE)}

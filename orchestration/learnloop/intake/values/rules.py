@@ -64,6 +64,8 @@ def rules(table: InputTable, supplied: Collection[str], earliest: date, zone: st
     rule("ends_at", f"{ends_too_early} and {is_no_refund}", "is before starts_at")
     if table.name == "sessions":
         rule("ended_at", f"{stored('ended_at', 'time', table)} < started_at", "is before started_at")
+    if table.name == "erasures":
+        rule("learner_id", "learner_id like '```%'", "is a Markdown fence")
     if table.name == "content":
         rule("max_age", "max_age < min_age::double", "is below min_age")
         # With one required column, nothing else gives these rows away.

@@ -117,6 +117,9 @@ class ValueParser:
         text = _simple(text)
         if text in MISSING:
             return None
+        # Accounts write a refund as (9.99) or 9.99-. But 10,- is a whole amount.
+        if negative := re.fullmatch(r"\(([^-+]+)\)|([^-+]*\d)-", text):
+            text = f"-{negative[1] or negative[2]}"
         if not (match := NUMBER.fullmatch(text)):
             return BAD_NUMBER
         sign, inner_sign, digits, exponent, percent = match.groups("")
