@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from learnloop.home import Home
-from learnloop.home.erasures import read_erasures
+from learnloop.home.erasures import erasures_file, read_erasures
 from learnloop.home.manifest import InputManifest
 from learnloop.home.store import NODES
 from learnloop.util.errors import UserError
@@ -25,7 +26,7 @@ def discard_damaged_tables(home: Home) -> None:
         for path in folder.rglob("*.parquet"):
             if not _is_whole_parquet(path):
                 path.unlink(missing_ok=True)
-    readers = {
+    readers: dict[Path, Callable[[bytes], object]] = {
         home.raw / "snapshot.json": InputManifest.model_validate_json,
         home.baseline / "snapshot.json": InputManifest.model_validate_json,
         home.versions / "nodes.json": NODES.validate_json,
@@ -39,7 +40,7 @@ def discard_damaged_tables(home: Home) -> None:
 
 def refuse_damaged_records(home: Home, with_services: bool = True) -> None:
     """`with_services` adds MLflow's and Dagster's databases, which only the machine that serves them may open."""
-    erasures, done = home.root / "erasures.json", home.versions / "erasures.done"
+    erasures, done = erasures_file(home), home.versions / "erasures.done"
     without_erasures = f"delete it and {done}, and list everyone who was ever erased in the table erasures"
     try:
         if done.exists() and not erasures.exists():

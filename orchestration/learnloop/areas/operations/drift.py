@@ -63,7 +63,17 @@ FEATURE_DRIFT = Step(
     "watch_features",
     "Drift in the features",
     ["learner_snapshots"],
-    [Table("feature_drift", "How far each recent-use feature of active learners moved in four weeks.", ["feature"])],
+    [
+        Table(
+            "feature_drift",
+            "How far each recent-use feature of active learners moved in four weeks.",
+            ["feature"],
+            columns={
+                "feature": "A column of `learner_snapshots`.",
+                "stability_index": "The population stability index, over the deciles of four weeks earlier.",
+            },
+        )
+    ],
     _feature_drift,
     settings=["operations.drift_limit"],
 )

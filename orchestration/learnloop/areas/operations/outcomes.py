@@ -118,7 +118,26 @@ RISK_OUTCOMES = Step(
     "score_published_risks",
     "Published risks against their outcomes",
     ["active_days", "contract_states", "spells", "new_learner_labels"],
-    [Table("risk_outcomes", "How each day's published risks fared, once that was known.", ["risk", "published_on"])],
+    [
+        Table(
+            "risk_outcomes",
+            "How each day's published risks fared, once that was known.",
+            ["risk", "published_on"],
+            columns={
+                "risk": "The column that was published, such as `p_leave_30d`.",
+                "published_on": "The as-of day of the run that published it.",
+                "known_on": "The first as-of day on which its outcomes were known.",
+                "learners": "How many had both a risk and an outcome.",
+                "predicted": "Their mean risk.",
+                "observed": "The share of them to whom it happened.",
+                "log_loss": "The mean negative log-likelihood of the outcomes. Lower is better.",
+                "baseline_log_loss": "The log loss of giving everyone the observed share.",
+                "brier": "The mean squared difference between risk and outcome.",
+                "calibration_error": "The mean gap between predicted and observed, over groups of like risk.",
+                "auc": "The area under the ROC curve. Empty if all had the same outcome.",
+            },
+        )
+    ],
     _score_history,
     settings=["features.grace_days"],
     reads_home=True,
