@@ -12,6 +12,7 @@ from learnloop.home.runs import read_runs
 from learnloop.intake.audit.losses import find_loss
 from learnloop.intake.audit.review import InputRefused
 from learnloop.intake.audit.stalls import find_stall
+from learnloop.util.errors import UserError
 from tests.support.nights import TONIGHT, export, school, stalled
 from tests.support.toys import files_with
 
@@ -146,6 +147,15 @@ def test_a_look_back_may_have_the_files_of_its_day_and_lowers_no_guard(home, nig
         night(school(TONIGHT - 20 * DAY))
     night(school(TONIGHT - 20 * DAY), accept=True)
     assert (read_runs(home).is_look_back, read_runs(home).newest_as_of) == (False, TONIGHT - 20 * DAY)
+
+
+def test_input_that_has_no_such_day_leaves_the_last_in_place(home, night):
+    night(school())
+    before = {path: path.read_bytes() for path in [*home.raw.iterdir(), *home.outputs.iterdir()]}
+    with pytest.raises(UserError, match="no contract, session or launch before 2020-01-01"):
+        night(school(TONIGHT + DAY), date(2020, 1, 1))
+    assert {path: path.read_bytes() for path in before} == before
+    assert pl.read_parquet(home.outputs / "intake_files.parquet")["as_of"].unique().to_list() == [TONIGHT]
 
 
 def test_an_erasure_goes_through_a_stopped_run(home, night):

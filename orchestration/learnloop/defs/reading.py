@@ -13,7 +13,7 @@ from learnloop.intake.audit.logs import log_warnings
 from learnloop.intake.audit.review import InputRefused, audit_input
 from learnloop.intake.load import load_raw_tables
 from learnloop.intake.merging.tables import Loaded
-from learnloop.intake.survey import write_manifest
+from learnloop.intake.survey import save_manifest, survey
 from learnloop.settings import Settings
 from learnloop.upkeep.consent import record_refusals
 from learnloop.upkeep.damage import discard_damaged_tables, refuse_damaged_records
@@ -35,13 +35,18 @@ class Reading:
 def read_input(home: Home, settings: Settings, as_of: date | None = None, accept_input: bool = False) -> Reading:
     """Raises `InputRefused`, with the raw tables as they were, if the audit finds a change that is not accepted."""
     accepted: list[str] = []
+    surveyed: list[InputManifest] = []
 
-    def audit(paths: Mapping[str, Path], loaded: Mapping[str, Loaded]) -> None:
+    def audit(paths: Mapping[str, Path], loaded: Mapping[str, Loaded]) -> date:
         findings = audit_input(home, paths, loaded, settings, as_of)
         if findings.changes and not accept_input:
             note_stop(home)
             raise InputRefused(findings.changes)
         accepted.extend([*findings.changes, *findings.known])
+        # The survey may refuse the input too, so it comes before the raw tables are replaced.
+        with home.scratch() as scratch:
+            surveyed.append(survey(paths, scratch, settings, as_of))
+        return surveyed[0].as_of
 
     refuse_damaged_records(home, with_services=False)
     discard_damaged_tables(home)
@@ -58,7 +63,7 @@ def read_input(home: Home, settings: Settings, as_of: date | None = None, accept
         record_refusals(home, settings)
     finally:
         erase(home)
-    manifest = write_manifest(home, settings, versions, as_of)
+    manifest = save_manifest(home, settings, versions, surveyed[0])
     warnings = {log: log_warnings(home, log, manifest, settings) for log in ACTIVITY}
     doubts = [*accepted, *(warning for log in ACTIVITY for warning in warnings[log]["is_steady"])]
     # Whoever accepts input that ends earlier than it did has taken the home back to that day.

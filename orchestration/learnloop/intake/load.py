@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -44,11 +45,12 @@ def load_raw_tables(
     data: Location,
     home: Home,
     settings: Settings,
-    audit: Callable[[Mapping[str, Path], Mapping[str, Loaded]], None] = lambda paths, tables: None,
+    audit: Callable[[Mapping[str, Path], Mapping[str, Loaded]], date | None] = lambda paths, tables: None,
 ) -> dict[str, str]:
     """Bring the raw tables up to date with `data`, and return the data version of each.
 
     `audit` gets each table's Parquet file and accounts before any raw table is replaced, and may raise to keep them.
+    It returns the as-of day, for the accounts.
     """
     folder = home.root / "intake"
     folder.mkdir(parents=True, exist_ok=True)
@@ -59,12 +61,12 @@ def load_raw_tables(
             tables = builder.built
             refuse_without_logs(builder.data, tables)
             paths = {name: builder.path(name) for name in tables}
-            audit(paths, tables)
+            as_of = audit(paths, tables)
             if any(drafts.glob("*.parquet")):
                 refuse_changed_ids(paths, tables, drafts)
                 _publish(home, drafts, tables)
             _drop_undeclared(home, tables)
-            write_accounts(home, folder, tables)
+            write_accounts(home, folder, tables, as_of)
             unread = unread_files(sources.main, tables, settings)
             write_text(folder / "unread.txt", describe_unread(unread) if unread else "")
         finally:

@@ -13,14 +13,15 @@ from learnloop.intake.merging.tables import Loaded
 from learnloop.settings.schema import TABLES
 from learnloop.steps import Table
 from learnloop.util.files import replacing
-from learnloop.util.frames import scan
 
 FILES_SCHEMA = pa.schema(
     {"table": pa.string(), "file": pa.string()}
     | dict.fromkeys(COUNTS, pa.int64())
-    | {"read_as": pa.string(), "notes": pa.string()}
+    | {"read_as": pa.string(), "notes": pa.string(), "as_of": pa.date32()}
 )
-REJECTED_SCHEMA = pa.schema({"table": pa.string(), "file": pa.string(), "line": pa.int64(), "reason": pa.string()})
+REJECTED_SCHEMA = pa.schema(
+    {"table": pa.string(), "file": pa.string(), "line": pa.int64(), "reason": pa.string(), "as_of": pa.date32()}
+)
 PLACE = {"table": "The input table.", "file": "The file within DATA, or the database's table and month."}
 ACCOUNTS = [
     Table(
@@ -48,10 +49,10 @@ ACCOUNTS = [
 ]
 
 
-def write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded]) -> None:
+def write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded], as_of: date | None) -> None:
     names = dict.fromkeys([*TABLES, *tables])
     files = [
-        account.model_dump() | {"table": name, "notes": " ".join(account.notes) or None}
+        account.model_dump() | {"table": name, "notes": " ".join(account.notes) or None, "as_of": as_of}
         for name in names
         for account in tables[name].accounts
     ]
@@ -63,15 +64,8 @@ def write_accounts(home: Home, folder: Path, tables: Mapping[str, Loaded]) -> No
                 if part.rejects:
                     rows = pq.ParquetFile(folder / part.rejects).read(["line", "reason"])
                     places = [pa.repeat(text, len(rows)) for text in (name, part.account.file)]
-                    writer.write_table(pa.table([*places, *rows.columns], schema=REJECTED_SCHEMA))
-
-
-def date_accounts(home: Home, as_of: date) -> None:
-    """Give them the column that every output has. The day is settled only after they are written."""
-    for table in ACCOUNTS:
-        path = home.outputs / f"{table.name}.parquet"
-        with replacing(path) as draft:
-            scan(path).with_columns(as_of=as_of).sink_parquet(draft)
+                    days = pa.repeat(pa.scalar(as_of, pa.date32()), len(rows))
+                    writer.write_table(pa.table([*places, *rows.columns, days], schema=REJECTED_SCHEMA))
 
 
 def account_notes(tables: Mapping[str, Loaded]) -> list[str]:
