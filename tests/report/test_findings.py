@@ -52,14 +52,17 @@ def test_a_fall_in_churn_is_told_with_its_month_direction_and_size(improved):
 
 
 def test_the_forecasts_are_near_what_the_planted_subscribers_go_on_to_pay(improved, lifetimes):
-    headlines = {each.title: numbers(each.value)[0] for each in findings_of(improved)["Forecast"].headlines}
+    headlines = {
+        each.title: numbers(f"{each.value} {each.detail}") for each in findings_of(improved)["Forecast"].headlines
+    }
 
     def paying(at, cohorts):
         return sum((lifetimes[cohort] > at - cohort).sum() for cohort in cohorts)
 
     to_come = sum(paying(at, range(COHORTS)) for at in range(COHORTS, COHORTS + 12))
-    assert headlines["Revenue, next 12 months"] == pytest.approx(PRICE * to_come, rel=0.08)
-    assert headlines["MRR in 12 months"] == pytest.approx(PRICE * paying(COHORTS + 11, range(COHORTS + 12)), rel=0.1)
+    assert headlines["Revenue, next 12 months"][0] == pytest.approx(PRICE * to_come, rel=0.08)
+    _, lower, upper = headlines["MRR in 12 months"]
+    assert lower < PRICE * paying(COHORTS + 11, range(COHORTS + 12)) < upper
 
 
 def test_cohorts_with_the_same_retention_have_the_same_value(improved):
@@ -144,5 +147,5 @@ def test_differences_and_intervals_match_scipy_and_read_well():
 
 
 def test_log_odds_become_shares_of_days():
-    curve = pl.DataFrame({"x": [0, 9], "effect": [0, np.log(4)], "lower": [0, 0.0], "upper": [0, np.log(16)]})
+    curve = pl.DataFrame({"x": [0, 9], "effect": [0.0, np.log(4)], "lower": [0.0, 0.0], "upper": [0.0, np.log(16)]})
     assert as_chances(curve, 0.2).row(-1) == pytest.approx((9, 0.5, 0.2, 0.8))
