@@ -28,7 +28,7 @@ def weigh_evidence(
     winner: str,
     baseline: str,
     days: ArrayLike,
-    learners: ArrayLike | None = None,
+    learners: pl.Series | np.ndarray | None = None,
     labels: ArrayLike | None = None,
     repeats: ArrayLike | None = None,
     choose: Callable[[np.ndarray], str] | None = None,
