@@ -16,7 +16,8 @@ from learnloop_ml.core.compiling import kernel
 BLOCK_DAYS = 30
 UNSEEN = 2
 """In place of an outcome of 0 or 1. `follow` gives the chance of a 1 there, and learns nothing."""
-NODES = np.linspace(-4.2, 4.2, 80)
+NODES = np.linspace(-4.2, 4.2, 128)
+"""With 80, a steady learner's posterior falls between nodes, and the band of the spread comes out too narrow."""
 NODE_SHARES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
 # Not full fastmath: a product may overflow, and must then give a likelihood of zero. Inlining makes fresh and
