@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
+from scipy.special import expit, ndtri
 
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.retention.arrivals import WEEKS_AHEAD, Arrivals, recency, season
@@ -75,9 +75,8 @@ def _per_arrival(
     has_arrived, worth = age > 0, np.zeros((len(QUANTITIES) + 1, 7 * WEEKS_AHEAD, MONTHS))
     for plan, unit, share, price, months in mix.fill_nan(0).sort(CLOCK).rows():
         if unit == "renewal":
-            curve, is_assumed = model.curve(plan, months)
             faced = (np.maximum(age - 1, 0) // (months * DAYS_PER_MONTH)).astype(int)
-            survival = curve.survival(np.arange(faced.max() + 1))
+            survival, is_assumed = _newcomers_survival(model, plan, months, faced.max())
             staying, terms, mrr = has_arrived * survival[faced], has_arrived * survival.cumsum()[faced], price / months
         else:
             staying = has_arrived * (age <= (months or np.inf) * DAYS_PER_MONTH)
@@ -88,6 +87,20 @@ def _per_arrival(
             [staying[:, 1:], mrr * staying[:, 1:], price * np.diff(terms), price * assumed_terms]
         )
     return worth.reshape(-1, WEEKS_AHEAD, 7, MONTHS).mean(axis=2)
+
+
+def _newcomers_survival(model: RetentionModel, plan: str, months: float, periods: int) -> tuple[np.ndarray, bool]:
+    """From period 0, and whether it is assumed. Where the plan's shifts last, newcomers are in its latest regime."""
+    fitted = model.plans.get((plan, "renewal"))
+    if not (fitted and fitted.do_shifts_last and periods):
+        curve, is_assumed = model.curve(plan, months)
+        return curve.survival(np.arange(periods + 1)), is_assumed
+    shifts = fitted.shifts
+    unknown = dict.fromkeys(shifts.curve.effects, np.nan)
+    rows = pl.DataFrame(
+        {"period": np.arange(1, periods + 1), "cohort": "9999-12", "month": shifts.months[-1], **unknown}
+    )
+    return np.append(1, expit(-shifts.log_odds(rows)[0]).cumprod()), False
 
 
 def _relative_covariance(arrived: pl.DataFrame) -> np.ndarray:

@@ -28,8 +28,8 @@ def shrunk_rates(successes: np.ndarray, sizes: np.ndarray, level: float) -> Esti
     surest = logit((sizes.sum() + 0.5) / (sizes.sum() + 1))
     start = [logit((successes.sum() + 0.5) / (sizes.sum() + 1)), np.log(largest) - 1]
     a, b = prior(minimize(loss, start, bounds=[(-surest, surest), np.log([PRIOR_SIZES[0], largest])]).x)
-    a, b = max(a, 0.5) + successes, max(b, 0.5) + sizes - successes
-    return a / (a + b), betaincinv(a, b, (1 - level) / 2), betaincinv(a, b, (1 + level) / 2)
+    yes, no = max(a, 0.5) + successes, max(b, 0.5) + sizes - successes
+    return yes / (yes + no), betaincinv(yes, no, (1 - level) / 2), betaincinv(yes, no, (1 + level) / 2)
 
 
 def shrunk_means(means: np.ndarray, sizes: np.ndarray, variance: float, level: float) -> Estimates:

@@ -54,6 +54,17 @@ def test_the_business_adds_newcomers_to_todays_subscribers(fitted):
     assert third["mrr_lower"] < third["mrr"] - 900 and third["mrr_upper"] > third["mrr"] + 900
 
 
+def test_newcomers_follow_the_latest_cohorts_after_a_lasting_break():
+    counts = cohort_counts(0, lambda cohort: {"churn": -0.8 if cohort < 12 else -2.0, "spread": -7}, size=250)
+    tables = library_tables(counts, AS_OF, [{}])
+    model = fit_retention(tables, RetentionSettings()).model
+    weeks = np.repeat(np.arange(60), 70)
+    arrivals = arrival_counts(weeks, weeks).with_columns(plan=pl.lit("monthly"), term_months=1.0)
+    forecast = forecast_business(model, arrivals, model.predict(tables, AS_OF)["subscriber_forecast"], AS_OF)
+    truth = 304.4 * np.sum(expit(2.0) ** np.arange(12))
+    assert forecast["business_forecast"]["subscribers_new"][-1] == pytest.approx(truth, rel=0.07)
+
+
 def test_half_of_last_years_sale_is_expected_again():
     weeks = np.repeat(np.arange(104), np.where(np.isin(np.arange(104) % 52, range(36, 45)), 30, 10))
     index = season(arrival_counts(weeks, weeks))
