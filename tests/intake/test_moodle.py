@@ -77,11 +77,12 @@ def test_staff_are_left_out_of_everything(site, capsys):
         row("14/01/24, 11:00", 21, "Page: Intro", "Course module updated", "updated course module id '5'"),
         row("14/01/26, 11:00", 22, "Course: Maths", "Log report viewed", "viewed the log report"),
         row("14/01/24, 11:00", 30, "Course: Maths", "Calendar event created", "created the event 'revise'"),
+        row("14/01/24, 11:00", 30, "Label: Note", "Course activity completion updated", "ticked course module id '9'"),
         # 31 enrols themselves. 32 is a student who never comes, and 24 a teacher who never does.
         *enrols(23, 30, 5) + enrols(31, 31, 5) + enrols(23, 32, 5) + enrols(23, 24, 3),
     ]
     site.draft({"logs.csv": log(*rows), "contracts.csv": "learner_id,plan,starts_at\n20,staff,2025-01-01\n"})
-    assert site.rows("launches", "learner_id") == ["30", "31"]
+    assert site.rows("launches", "learner_id") == ["30", "30", "31"]
     assert site.rows("enrolments", "learner_id") == ["30", "31", "32"]
     assert (site.rows("content", "content_id"), site.rows("contracts", "learner_id")) == (["5"], [])
     assert str(write_manifest(site.home, site.settings, site.fingerprint, None).as_of) == "2024-01-15"

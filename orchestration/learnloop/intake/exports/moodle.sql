@@ -119,7 +119,8 @@ opened as (
     select content_id, course, min(happened_at) as published_at
     from mentions
     anti join staff using (learner_id)
-    where action in ('view', 'other')
+    -- A label can be ticked as done, but not opened.
+    where action in ('view', 'other') and event not ilike '%completion updated'
     group by content_id, course
 )
 select
