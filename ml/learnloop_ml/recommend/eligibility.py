@@ -4,12 +4,14 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from learnloop_ml.recommend.history import History
-from learnloop_ml.recommend.products import Allowed
+from learnloop_ml.recommend.products import Allowed, row_numbers
 
 MOST_CROSSING = 0.02
 """A program keeps to its own items if at most this share of its first launches strays into others'."""
 PRIOR_LAUNCHES = 20
 """A program with few launches is taken to behave like all programs together."""
+CROWD = 10
+"""Among so many learners, one who strays speaks for nobody else. It may be a sibling on a child's account."""
 
 
 class Eligibility:
@@ -65,11 +67,20 @@ def _audiences(history: History) -> tuple[csr_array, np.ndarray]:
     users = csr_array((np.ones(known.sum(), np.float32), (program[known], history.item[known])), (programs, items))
     totals, launches = users.sum(axis=0), users.sum(axis=1)
 
-    pairs = users.tocoo()
-    crossings = np.bincount(pairs.row, (pairs.data == 1) & (totals[pairs.col] > 1), programs)
+    is_lone = (users.data == 1) & (totals[users.indices] > 1)
+    lone = csr_array((is_lone.astype(np.float32), users.indices.copy(), users.indptr.copy()), users.shape)
+    crosses = lone[program[known], history.item[known]] if known.any() else np.zeros(0)
+    by_learner = np.bincount(history.learner[known], crosses, history.shape[0])
+    is_crowd = np.bincount(history.program[history.counts > 0], minlength=programs) >= CROWD
+    most_by_one = np.zeros(programs)
+    np.maximum.at(most_by_one, history.program, by_learner)
+    crossings = np.bincount(history.program, by_learner, programs) - most_by_one * is_crowd
     overall = crossings.sum() / max(launches.sum(), 1)
     keeps_to_own = (crossings + PRIOR_LAUNCHES * overall) / (launches + PRIOR_LAUNCHES) <= MOST_CROSSING
     keeps_to_own[0] = False
+
+    users.data[is_lone & is_crowd[row_numbers(users)] & (totals[users.indices] > CROWD)] = 0
+    users.eliminate_zeros()
 
     # An item that nobody has launched takes the audience of the nearest folder above it that has one.
     by_folder = users @ history.catalogue.in_folder

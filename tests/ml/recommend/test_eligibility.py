@@ -91,6 +91,13 @@ def test_what_only_other_programs_use_is_not_offered(levels, ranker):
         assert {item.startswith("count") for item in items} == {programs[who] == "preschool"}
 
 
+def test_one_learner_who_strays_opens_nothing_to_their_program(logs, levels):
+    log, programs = levels
+    strays = [("u0", f"chem{n}", 1) for n in range(1, 10)]
+    found = lists(logs([*log.launches, *strays], log.content, ["blank"], programs), Single("popular_lately"))
+    assert found["tot"] == ["count3", "count4", "count5", "count6"]
+
+
 def test_a_program_that_is_only_a_label_withholds_nothing(logs):
     rng = np.random.default_rng(0)
     launches = [(f"u{n}", f"item{item}", 1) for n in range(40) for item in rng.choice(30, 3, replace=False)]
