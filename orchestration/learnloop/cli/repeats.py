@@ -31,8 +31,10 @@ def request_version(home: Home, settings: Settings, *options: object) -> str | N
     folders = [place for place in places if isinstance(place, Path)]
     if len(folders) < len(places) or os.environ.get("LEARNLOOP_PUBLISH_URL"):
         return None
-    code = [*learnloop.__path__, *learnloop_ml.__path__, DBT_PROJECT, EXAMPLES, *filter(None, [settings.dbt_project])]
-    files = [_file_states(Path(folder), home.root) for folder in [*folders, *code]]
+    code = [Path(learnloop.__path__[0]), Path(learnloop_ml.__path__[0]), DBT_PROJECT, EXAMPLES]
+    if settings.dbt_project:
+        code.append(settings.dbt_project)
+    files = [_file_states(folder, home.root) for folder in [*folders, *code]]
     today = datetime.now(ZoneInfo(settings.timezone)).date()
     return digest(files, settings.model_dump_json(), options, today)
 
