@@ -61,8 +61,8 @@ def test_the_forecasts_are_near_what_the_planted_subscribers_go_on_to_pay(improv
 
     to_come = sum(paying(at, range(COHORTS)) for at in range(COHORTS, COHORTS + 12))
     assert headlines["Revenue, next 12 months"][0] == pytest.approx(PRICE * to_come, rel=0.08)
-    _, lower, upper = headlines["MRR in 12 months"]
-    assert lower < PRICE * paying(COHORTS + 11, range(COHORTS + 12)) < upper
+    mrr = PRICE * paying(COHORTS + 11, range(COHORTS + 12))
+    assert headlines["MRR in 12 months"][0] == pytest.approx(mrr, rel=0.1)
 
 
 def test_cohorts_with_the_same_retention_have_the_same_value(improved):

@@ -32,6 +32,8 @@ def habits(published: Published) -> Finding:
     )
     habit = as_chances(curves.filter(pl.col("x") <= strong, term="usage_stock"), usual)
     absence = as_chances(curves.filter(pl.col("x") <= LONGEST_ABSENCE, term="recency"), after_a_visit or usual)
+    if len(habit) < 2 or absence.filter(pl.col("x") <= WEEK).height < 2:
+        raise NotEnoughData("it needs learners who come at different rates")
     start, end = habit.row(0, named=True), habit.row(-1, named=True)
     if end["lower"] > start["share"]:
         verdict = "Coming builds a habit"

@@ -8,7 +8,7 @@ TOPICS = [
     Topic("Churn", 15, subscribers.churn),
     Topic("Conversion", 20, subscribers.conversion),
     Topic("Forecast", 25, revenue.forecast),
+    Topic("Value", 28, value.lifetime_value),
     Topic("Cohorts", 40, cohorts.compare_cohorts),
-    Topic("Value", 45, value.lifetime_value),
     Topic("Who stays", 50, groups.who_stays),
 ]

@@ -62,10 +62,10 @@ def _early_losses(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _map(cells: pl.DataFrame) -> go.Figure:
+    drawn = figure(PERIOD_TITLES[cells["unit"][0]], "month of sign-up")
     cohorts = cells["cohort"].unique().sort().tail(COHORTS_SHOWN).to_list()
     cells = cells.filter(pl.col("cohort").is_in(cohorts), pl.col("period") <= PERIODS_SHOWN)
     periods = cells["period"].unique().sort().to_list()
-    drawn = figure(PERIOD_TITLES[cells["unit"][0]], "month of sign-up")
     is_known = pl.col("at_risk") >= FEWEST_LEARNERS
     known = {"colorscale": BLUES, "texttemplate": "%{z}", "hovertemplate": "%{y}, after %{x}: %{z}%<extra></extra>"}
     for rows, style in [

@@ -14,7 +14,10 @@ METRICS = {"first_renewal": "renew the first time", "conversion": "start paying"
 
 
 def who_stays(published: Published) -> Finding:
-    groups = published["retention_by_attribute"].filter(pl.col("learners") >= FEWEST_LEARNERS).collect()
+    if published.members != "subscribers":
+        raise NotEnoughData("it needs contracts that renew")
+    estimates = published["retention_by_attribute"].drop_nulls(["estimate", "lower", "upper"])
+    groups = estimates.filter(pl.col("learners") >= FEWEST_LEARNERS).collect()
     gaps, charts = [], []
     for metric, verb in METRICS.items():
         figures = {}
@@ -31,8 +34,8 @@ def who_stays(published: Published) -> Finding:
     if not charts:
         raise NotEnoughData("it needs a country, a program or another attribute in which learners differ")
     lines = [text for _, text in sorted(gaps, reverse=True)[:3]]
-    attributes = " or ".join(sorted({words(name) for name in groups["attribute"]}))
-    lines = lines or [f"Nothing stands out: no {attributes} clearly differs from the others in paying or renewing."]
+    attributes = ", ".join(sorted({words(name) for name in groups["attribute"]}))
+    lines = lines or [f"Nothing stands out: no group clearly pays or renews more than another ({attributes})."]
     caution = "These are associations. Small groups are drawn towards the average, so that luck does not top the list."
     return Finding(lines[0], [*lines[1:], *_courses(published), caution], charts)
 

@@ -76,8 +76,8 @@ def forecast(published: Published) -> Finding:
         published.members,
     )
     end, today = months.row(-1, named=True), published["subscriber_value"].select(pl.len()).collect().item()
-    if not today:
-        raise NotEnoughData("nobody has a contract today")
+    if not today or members != "subscribers":
+        raise NotEnoughData("it needs running contracts that renew")
     remaining = (
         f"Of today's {today:,} {members}, {end['subscribers']:,.0f} should remain in 12 months "
         f"(likely {end['subscribers_lower']:,.0f} to {end['subscribers_upper']:,.0f})."
@@ -88,8 +88,7 @@ def forecast(published: Published) -> Finding:
         amount, assumed = money(end["cumulative_revenue"]), _assumed(end)
         lines.append(f"They should pay {amount} in that time ({likely}){assumed}.")
         headlines.append(Headline("Revenue, next 12 months", amount, f"today's subscribers only; {likely}{assumed}"))
-    if (business := published.get("business_forecast")) is not None:
-        ahead = business.sort("month").collect()
+    if len(ahead := _whole_business(published)):
         last, history = ahead.row(-1, named=True), published["mrr_movements"].sort("month").collect()
         likely, assumed = f"likely {_range(last, 'mrr', published)}", _assumed(last)
         if now := history["closing"][-1]:
@@ -107,6 +106,14 @@ def forecast(published: Published) -> Finding:
         f"A likely range is meant to hold the outcome {published.settings.retention.interval:.0%} of the time."
     )
     return Finding(lines[0], lines[1:], charts, headlines=headlines)
+
+
+def _whole_business(published: Published) -> pl.DataFrame:
+    """Its forecast of MRR, which is empty without prices."""
+    business = published.get("business_forecast")
+    if business is None or published.get("mrr_movements") is None:
+        return pl.DataFrame()
+    return business.drop_nulls(["mrr", "mrr_lower", "mrr_upper"]).sort("month").collect()
 
 
 def _range(row: dict[str, Any], column: str, published: Published) -> str:

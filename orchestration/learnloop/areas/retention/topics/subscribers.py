@@ -104,10 +104,11 @@ def conversion(published: Published) -> Finding:
     day, last_day = pl.col("day"), cases["day"].sort()[-1]
     recent = cases.filter(day > last_day - QUARTER)["has_converted"]
     earlier = cases.filter(day.is_between(last_day - 2 * QUARTER, last_day - QUARTER, "right"))["has_converted"]
-    rate, span = percent(recent.sum() / len(recent)), f"in the 90 days to {last_day.day} {last_day:%B %Y}"
+    converted = int(recent.sum())
+    rate, span = percent(converted / len(recent)), f"in the 90 days to {last_day.day} {last_day:%B %Y}"
     sentence, changes = f"{rate} of the {len(recent):,} {what} {span} {outcome}.", []
     if len(earlier):
-        change = Difference.of_shares(recent.sum(), len(recent), earlier.sum(), len(earlier))
+        change = Difference.of_shares(converted, len(recent), int(earlier.sum()), len(earlier))
         sentence = f"{sentence[:-1]}, against {percent(change.before)} in the 90 before. That is {change.in_points()}."
         if change.is_clear:
             direction = "rose" if change.size > 0 else "fell"
@@ -125,7 +126,7 @@ def conversion(published: Published) -> Finding:
         )
     if cases["active_days"].sum():
         charts += _by_use(cases, counts, "the trial" if is_of_trials else "the first week")
-    headline = Headline(title, rate, f"{recent.sum():,} of {len(recent):,} {what} {span}")
+    headline = Headline(title, rate, f"{converted:,} of {len(recent):,} {what} {span}")
     details = ["Later ones are left out, since they may still subscribe."]
     return Finding(sentence, details, charts, headlines=[headline], changes=changes)
 
