@@ -104,8 +104,10 @@ class Lists:
 
 
 def _batches(files: list[Path], columns: list[str]) -> Iterator[pa.RecordBatch]:
+    texts = [name for name in TEXTS if name in columns]
     for file in files:
-        with pq.ParquetFile(file, read_dictionary=[name for name in TEXTS if name in columns]) as reader:
+        # Reading ahead would hold the whole file in memory.
+        with pq.ParquetFile(file, read_dictionary=texts, pre_buffer=False) as reader:
             yield from reader.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)
 
 
