@@ -156,8 +156,8 @@ def _sign_ups(published: Published) -> pl.DataFrame:
 
 
 def _by_use(cases: pl.DataFrame, counts: list[pl.Expr], when: str) -> list[Chart]:
-    names = ["no day", "1 day", "2 to 3 days", "4 to 6 days", "7 to 9 days", "10 days or more"]
-    level = pl.sum_horizontal(pl.col("active_days") >= least for least in (1, 2, 4, 7, 10))
+    names = ["no day", "1 day", "2 to 3 days", "4 to 6 days", "7 days or more"]
+    level = pl.sum_horizontal(pl.col("active_days") >= least for least in (1, 2, 4, 7))
     rows = cases.group_by(level=level).agg(counts).filter(pl.col("len") >= FEWEST_LEARNERS).sort("level")
     if len(rows) < 2:
         return []
