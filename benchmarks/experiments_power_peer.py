@@ -6,9 +6,9 @@ from datetime import date
 from pathlib import Path
 
 import polars as pl
+from learnloop_ml.outreach.results import measure_lift
 from scipy.stats import t
 
-from learnloop_ml.outreach.results import measure_lift
 from learnloop_ml.outreach.settings import OutreachSettings
 
 folder, simulations, as_of = Path(sys.argv[1]), int(sys.argv[2]), date.fromisoformat(sys.argv[3])

@@ -23,6 +23,7 @@ COMMON_COLUMNS = {
     "learner_id": "The learner's id, as the input writes it.",
     "content_id": "The item's id, as the input writes it.",
     "cohort": "The month of sign-up, as YYYY-MM. `all` pools them.",
+    "day": "A morning. The row holds only what was known before this day.",
     "as_of": "The run's as-of day. The row holds only what was known before it.",
 }
 

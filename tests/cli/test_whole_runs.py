@@ -40,6 +40,8 @@ def assert_same_outputs(first, second):
 def with_a_future(past):
     """Add three months of later rows, and later values inside earlier rows."""
     later = simulate(4600, AS_OF + timedelta(90), days=630, seed=1).tables
+    # A refusal is the one thing that counts whatever its date, and a later sibling's would reach the address.
+    later["learners"] = later["learners"].with_columns(contact_allowed=True)
     whole = {}
     for name, table in past.items():
         future = later[name].filter(pl.col(TABLES[name].happened_at) >= AS_OF)
@@ -87,11 +89,16 @@ def test_explain_tells_one_subscribers_story(simulated_home, read_table, capsys)
     )
 
 
-def test_a_later_run_with_other_settings_hides_the_old_results_and_can_be_explained(simulated_home, tmp_path, capsys):
+def test_a_later_run_with_other_settings_marks_or_hides_the_old_results_and_can_be_explained(
+    simulated_home, tmp_path, capsys
+):
     home = Home(shutil.copytree(simulated_home.root, tmp_path / "home", ignore=shutil.ignore_patterns("mlflow")))
     run = ["run", str(home.data()), "--home", str(home.root), "--as-of", str(AS_OF), "--only", "features"]
     assert main(run) == 0
     assert "Renewal risk" in home.diagnostics.read_text()
+    assert main([*run, "--set", "features.grace_days=7"]) == 0
+    assert "the fuller one was kept" in home.report.read_text()
+    home.report.unlink()
     assert main([*run, "--set", "features.grace_days=7"]) == 0
     assert "Renewal risk" not in home.diagnostics.read_text()
 

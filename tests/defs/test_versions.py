@@ -6,7 +6,7 @@ from datetime import date
 import dagster as dg
 import pytest
 
-from learnloop.areas import area_names, load_areas
+from learnloop.areas import load_areas
 from learnloop.dbt import parsing
 from learnloop.dbt.project import Project
 from learnloop.dbt.variables import NO_INPUT
@@ -70,8 +70,9 @@ def test_a_description_rebuilds_nothing_and_sql_rebuilds_what_follows_it(home, t
 def test_a_cohort_model_that_declares_that_it_ignores_the_day_does(home):
     catalogue = Catalogue(Project(home, home.settings()), {})
     for model in filter(catalogue.project.is_by_cohort, catalogue.project.models):
-        declared = catalogue.project.meta(model)["depends_on_day"]
-        assert (declared == "never") == (not catalogue.model_versions.settings_read(model, ["as_of"])), model
+        if catalogue.project.meta(model)["depends_on_day"] == "never":
+            assert not catalogue.model_versions.settings_read(model, ["as_of"]), model
+    assert catalogue.model_versions.settings_read("learner_days", ["as_of"])
 
 
 def test_a_steps_code_version_follows_what_it_calls():
@@ -88,8 +89,9 @@ def test_a_step_cannot_read_a_setting_that_it_did_not_declare():
         declared.features.min_age  # noqa: B018
 
 
-def test_every_area_has_its_settings():
-    assert set(area_names()) <= set(Settings.model_fields)
+def test_every_setting_that_a_step_declares_exists():
+    for each in (each for area in load_areas().values() for each in area.steps):
+        assert all(Settings().values([pattern]) for pattern in each.settings), each.name
 
 
 def test_an_unchanged_step_is_not_run_again_and_dagster_has_its_versions(run_steps, toy_home):

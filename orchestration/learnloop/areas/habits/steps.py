@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from learnloop.areas.habits import charts, study_charts
-from learnloop.areas.habits.tables import OUTPUTS, STUDY
+from learnloop.areas.habits.tables import HABIT_STATE, OUTPUTS, STUDY
 from learnloop.steps import Fit, Inputs, Result, Step, Table
 from learnloop_ml.core.errors import if_supported
 from learnloop_ml.core.fit_result import FitResult
@@ -78,9 +78,21 @@ STEPS: list[Fit | Step] = [
         "Each learner's habit over time",
         [*USAGE_TABLES, "habit_model"],
         [
-            Table("usage_habits", "Each learner's habit today.", ["learner_id"], is_output=False),
-            Table("habit_snapshots", "The habit state of each snapshot.", ["learner_id", "day"], is_output=False),
-            Table("choice_states", "The learner effect at each choice.", ["learner_id", "day"], is_output=False),
+            Table("usage_habits", "Each learner's habit today.", ["learner_id"], is_output=False, columns=HABIT_STATE),
+            Table(
+                "habit_snapshots",
+                "The habit state of each snapshot.",
+                ["learner_id", "day"],
+                is_output=False,
+                columns=HABIT_STATE,
+            ),
+            Table(
+                "choice_states",
+                "The learner effect at each choice.",
+                ["learner_id", "day"],
+                is_output=False,
+                columns=HABIT_STATE,
+            ),
         ],
         follow_learners,
     ),

@@ -4,6 +4,14 @@ from learnloop.steps import Table
 
 EQUATION = "`session`, `game` or `contract`."
 BAND = {"lower": "The lower bound of the 90% band.", "upper": "The upper bound of the 90% band."}
+HABIT_STATE = {
+    "habit_strength": "The log-odds of coming that recent use adds for this learner.",
+    "habit_multiplier": "How strongly habit acts on the learner, 1 being usual.",
+    "learner_effect": "The log-odds of coming that the learner's own keenness adds.",
+    "learner_effect_sd": "The uncertainty of that.",
+    "p_session_tomorrow": "The probability of a completed session on the as-of day. Empty without access.",
+    "p_game_given_session": "The probability of a game in such a session.",
+}
 
 OUTPUTS = [
     Table(
@@ -32,12 +40,7 @@ OUTPUTS = [
         ["learner_id"],
         ["p_session_tomorrow", "p_game_given_session", "p_any_plan"],
         columns={
-            "habit_strength": "The log-odds of coming that recent use adds for this learner.",
-            "habit_multiplier": "How strongly habit acts on the learner, 1 being usual.",
-            "learner_effect": "The log-odds of coming that the learner's own keenness adds.",
-            "learner_effect_sd": "The uncertainty of that.",
-            "p_session_tomorrow": "The probability of a completed session on the as-of day. Empty without access.",
-            "p_game_given_session": "The probability of a game in such a session.",
+            **HABIT_STATE,
             "next_choice": "The occasion that the learner faces, such as `trial_end` or `renewal`.",
             "p_any_plan": "The probability of taking a plan then. It is the risk models' where they have one.",
             "plan_probabilities": "That probability shared among the plans, as a list of `plan` and `probability`.",

@@ -175,6 +175,10 @@ STEPS: list[Fit | Step] = [
                 ["learner_id"],
                 ["p_renew"],
                 is_output=False,
+                columns={
+                    "p_renew": "The probability of renewing.",
+                    "is_assumed": "Its plan has never faced a renewal.",
+                },
             )
         ],
         run=lambda inputs: Result({"curve_renewals": in_service(inputs).next_renewals(inputs, inputs.as_of)}),

@@ -66,6 +66,11 @@ STEPS: list[Fit | Step] = [
                 ["learner_id", "day"],
                 ["hawkes_p_return"],
                 is_output=False,
+                columns={
+                    "hawkes_p_return": "The process's probability of coming back.",
+                    "hawkes_base_rate": "The learner's rate of active days without any recent one.",
+                    "hawkes_excitation": "What recent active days add to that rate.",
+                },
             )
         ],
         run=_snapshots,
