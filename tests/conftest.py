@@ -1,7 +1,9 @@
 import shutil
+import sys
 from datetime import date
 from pathlib import Path
 
+import absl.logging
 import polars as pl
 import pytest
 from filelock import FileLock
@@ -11,6 +13,9 @@ from learnloop_ml.simulate.business import simulate
 pytest_plugins = ["tests.support.server_fixtures", "tests.support.toy_fixtures"]
 
 SIMULATED_AS_OF = date(2025, 3, 10)
+
+# optax logs through absl, which would close pytest's stream when Dagster configures logging under `capsys`.
+absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
 @pytest.fixture(scope="session")
