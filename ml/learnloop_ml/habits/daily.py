@@ -13,12 +13,12 @@ from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits import random_effect
 from learnloop_ml.habits.layout import Layout
 from learnloop_ml.habits.posterior import BAND, Posterior, Summed, fit_posterior
+from learnloop_ml.habits.random_effect import MOST_NODES, NEARLY_STEADY
 from learnloop_ml.habits.rows import in_chunks, sample_learners
 from learnloop_ml.habits.terms import COUNTS, SESSION_EFFECT
 
 FEWEST_LEARNERS, FEWEST_OUTCOMES = 20, 30
-LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 500_000, 500_000
-NEARLY_STEADY = 0.98
+LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 250_000, 25_000
 HIGHEST_PERSISTENCE = 0.99999
 """Near enough to 1 for learners who never change. A forced drift would take some of the usage stock's effect."""
 
@@ -31,34 +31,36 @@ def persistence_of(shape: np.ndarray) -> np.ndarray:
     return HIGHEST_PERSISTENCE * expit(2 + shape)
 
 
+def nodes_for(parameters: np.ndarray) -> int:
+    return random_effect.nodes_needed(float(spread_of(parameters[-2])), float(persistence_of(parameters[-1])))
+
+
 class DailyLikelihood:
     """The last two parameters give the spread of the learner effect, and its correlation from one block to the next."""
 
     linear_sds, shape_sds = np.zeros(0), np.array([1.0, 1.5])
 
-    def __init__(self, layout: Layout, days: pl.DataFrame, outcome: str) -> None:
+    def __init__(self, layout: Layout, days: pl.DataFrame, outcome: str, nodes: int = MOST_NODES) -> None:
         self.layout, self.kernels = layout, layout.kernels
+        self.nodes, self._shares = random_effect.grid(nodes)
         self.bins, self.blocks = layout.bins(days), random_effect.Blocks.of(days)
         self.outcomes = days[outcome].cast(pl.UInt8).fill_null(random_effect.UNSEEN).to_numpy(writable=True)
         self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
         self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
 
-    def _arguments(
-        self, parameters: np.ndarray, offsets: np.ndarray | float = 0
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _arguments(self, parameters: np.ndarray, offsets: np.ndarray | float = 0) -> tuple[np.ndarray, ...]:
         odds_against = self.layout.predictor(self.bins, parameters)
         odds_against += offsets
         odds_against *= self._signs
-        node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * random_effect.NODES))
-        return np.exp(odds_against, out=odds_against), self.outcomes, node_odds, self.blocks.learners, self.blocks.rows
+        node_odds = np.exp(np.outer([1, -1, -1], spread_of(parameters[-2]) * self.nodes))
+        np.exp(odds_against, out=odds_against)
+        return odds_against, self.outcomes, node_odds, self.blocks.learners, self.blocks.rows, self.nodes, self._shares
 
     def score(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         spread, persistence = float(spread_of(parameters[-2])), float(persistence_of(parameters[-1]))
-        probabilities, derivatives = random_effect.transition(persistence)
-        work, moves = (
-            np.empty((2, np.diff(self.blocks.learners).max(), len(random_effect.NODES))),
-            np.zeros_like(probabilities),
-        )
+        probabilities, derivatives = random_effect.transition(self.nodes, persistence)
+        work = np.empty((2, np.diff(self.blocks.learners).max(), len(self.nodes)))
+        moves = np.zeros_like(probabilities)
         value, spread_gradient = random_effect.smooth(
             *self._arguments(parameters), probabilities, work, self._moments, moves
         )
@@ -87,10 +89,9 @@ class DailyLikelihood:
     def follow(self, parameters: np.ndarray, offsets: np.ndarray | float = 0) -> np.ndarray:
         """`offsets` are added to the rows' log-odds."""
         known = np.full((3, len(self.bins)), np.nan)
-        probabilities, _ = random_effect.transition(float(persistence_of(parameters[-1])))
-        random_effect.follow(
-            *self._arguments(parameters, offsets), probabilities, np.empty((2, len(random_effect.NODES))), known
-        )
+        probabilities, _ = random_effect.transition(self.nodes, float(persistence_of(parameters[-1])))
+        work = np.empty((2, len(self.nodes)))
+        random_effect.follow(*self._arguments(parameters, offsets), probabilities, work, known)
         return known
 
 
@@ -116,19 +117,22 @@ class DailyEquation:
         layout = Layout.of(days, inputs)
         start = np.zeros(layout.size + 2)
         start[0] = logit(labels / len(days))
-        hypers = None
+        hypers, nodes = None, MOST_NODES
 
-        def likelihood(rows: pl.DataFrame) -> Summed:
-            return Summed(
-                in_threads(lambda part: DailyLikelihood(layout, part, outcome), in_chunks(rows, DAYS_AT_ONCE))
-            )
+        def likelihood(rows: pl.DataFrame, nodes: int) -> Summed:
+            parts = in_chunks(rows, DAYS_AT_ONCE)
+            return Summed(in_threads(lambda part: DailyLikelihood(layout, part, outcome, nodes), parts))
 
-        # Most steps are taken on a sample, which leaves the whole of the data only the last few.
-        if len(days) > WARM_UP_DAYS and len(sample := sample_learners(days, len(days) // 8, 0)):
-            rough = fit_posterior(likelihood(sample), start)
-            start, hypers = rough.mean, rough.hypers
-        whole = likelihood(days)
+        # Most steps are taken on samples, which leaves the whole of the data only the last few, on a fitting grid.
+        for size in (len(days) // 64, len(days) // 8):
+            if size >= WARM_UP_DAYS:
+                rough = fit_posterior(likelihood(sample_learners(days, size, 0), nodes), start, hypers)
+                start, hypers, nodes = rough.mean, rough.hypers, nodes_for(rough.mean)
+        whole = likelihood(days, nodes)
         posterior = fit_posterior(whole, start, hypers)
+        if nodes_for(posterior.mean) > nodes:
+            whole = likelihood(days, MOST_NODES)
+            posterior = fit_posterior(whole, posterior.mean, posterior.hypers)
         if persistence_of(posterior.mean[-1]) < NEARLY_STEADY:
             return cls(outcome, layout, posterior)
         # The band is made on a scale on which no drift lies infinitely far away, so that is tested apart.
@@ -174,8 +178,11 @@ class DailyEquation:
         """Each row's `chance` from earlier rows alone, and the learner effect once its own outcome is seen."""
         return pl.concat(in_threads(self._follow, in_chunks(days, DAYS_AT_ONCE)))
 
+    def likelihood(self, days: pl.DataFrame) -> DailyLikelihood:
+        return DailyLikelihood(self.layout, days, self.outcome, nodes_for(self.posterior.mean))
+
     def _follow(self, days: pl.DataFrame) -> pl.DataFrame:
-        likelihood = DailyLikelihood(self.layout, days, self.outcome)
+        likelihood = self.likelihood(days)
         probability, mean, square = likelihood.follow(self.posterior.mean)
         return days.select("learner", "day", block=pl.col("lifetime") // random_effect.BLOCK_DAYS).with_columns(
             chance=np.where(likelihood.outcomes == 0, 1 - probability, probability).clip(0, 1),

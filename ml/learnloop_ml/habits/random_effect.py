@@ -16,9 +16,11 @@ from learnloop_ml.core.compiling import kernel
 BLOCK_DAYS = 30
 UNSEEN = 2
 """In place of an outcome of 0 or 1. `follow` gives the chance of a 1 there, and learns nothing."""
-NODES = np.linspace(-4.2, 4.2, 128)
+REACH = 4.2
+"""The grid's ends, in standard deviations of the effect."""
+MOST_NODES = 128
 """With 80, a steady learner's posterior falls between nodes, and the band of the spread comes out too narrow."""
-NODE_SHARES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+NEARLY_STEADY = 0.98
 
 # Not full fastmath: a product may overflow, and must then give a likelihood of zero. Inlining makes fresh and
 # cached code round alike.
@@ -41,15 +43,35 @@ class Blocks:
         return cls(np.append(block[is_first], count), np.searchsorted(block, np.arange(count + 1)))
 
 
-def transition(persistence: float) -> tuple[np.ndarray, np.ndarray]:
+def nodes_needed(spread: float, persistence: float) -> int:
+    """Enough for nodes 1.5 standard deviations apart in the narrowest posterior, whose sum is then off by 0.03%.
+
+    A block's effect is pinned down by its two neighbours and its own days, so a drifting effect needs few nodes.
+    """
+    if persistence >= NEARLY_STEADY:
+        return MOST_NODES
+    precision = 2 / (1 - persistence**2) + BLOCK_DAYS * spread**2 / 4
+    nodes = 2 * REACH * np.sqrt(precision) / 1.5
+    # The compiled loops take 16 nodes at a time.
+    return int(np.clip(16 * np.ceil(nodes / 16), 32, MOST_NODES))
+
+
+def grid(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes, and the share of a standard normal at each."""
+    nodes = np.linspace(-REACH, REACH, size)
+    density = np.exp(-(nodes**2) / 2)
+    return nodes, density / density.sum()
+
+
+def transition(nodes: np.ndarray, persistence: float) -> tuple[np.ndarray, np.ndarray]:
     """The chance of moving from each node to each other, and the slope of its logarithm in the persistence."""
-    variance, jump = 1 - persistence**2, NODES - persistence * NODES[:, None]
+    variance, jump = 1 - persistence**2, nodes - persistence * nodes[:, None]
     energy = jump**2 / (2 * variance)
     # The floor keeps every node within reach, and keeps products clear of slow subnormal numbers.
     above_least = energy - energy.min(axis=1, keepdims=True)
     probabilities = np.exp(-np.minimum(above_least, 80))
     probabilities /= probabilities.sum(axis=1, keepdims=True)
-    derivatives = (jump * NODES[:, None] - 2 * persistence * energy) / variance
+    derivatives = (jump * nodes[:, None] - 2 * persistence * energy) / variance
     return probabilities, (derivatives - (probabilities * derivatives).sum(axis=1, keepdims=True)) * (above_least < 80)
 
 
@@ -71,6 +93,8 @@ def smooth(
     node_odds: np.ndarray,
     learners: np.ndarray,
     rows: np.ndarray,
+    nodes: np.ndarray,
+    shares: np.ndarray,
     probabilities: np.ndarray,
     work: np.ndarray,
     moments: np.ndarray,
@@ -81,7 +105,7 @@ def smooth(
     A row's chance of its outcome at a node is 1 / (1 + odds_against[row] * node_odds[outcome, node]). Fills `moments`
     with each row's expected residual and variance, and `moves` with the expected moves over their chances.
     """
-    size, log_likelihood, spread_gradient = len(NODES), 0.0, 0.0
+    size, log_likelihood, spread_gradient = len(nodes), 0.0, 0.0
     for learner in range(len(learners) - 1):
         first, count = learners[learner], learners[learner + 1] - learners[learner]
         for block in range(count):
@@ -91,7 +115,7 @@ def smooth(
             for node in range(size):
                 evidence[node] = 1.0
                 if not block:
-                    state[node] = NODE_SHARES[node]
+                    state[node] = shares[node]
             for row in range(rows[first + block], rows[first + block + 1]):
                 odds, factors = odds_against[row], node_odds[outcomes[row]]
                 for node in range(size):
@@ -126,7 +150,7 @@ def smooth(
                     missed = state[node] * (1 - hit)
                     miss += missed
                     variance += missed * hit
-                    leaning += missed * NODES[node]
+                    leaning += missed * nodes[node]
                 sign = 2.0 * outcomes[row] - 1
                 moments[0, row], moments[1, row] = sign * miss, variance
                 spread_gradient += sign * leaning
@@ -140,13 +164,15 @@ def follow(
     node_odds: np.ndarray,
     learners: np.ndarray,
     rows: np.ndarray,
+    nodes: np.ndarray,
+    shares: np.ndarray,
     probabilities: np.ndarray,
     work: np.ndarray,
     known: np.ndarray,
 ) -> None:
     """The forward pass alone. Fills `known` with the chance of each row's outcome given earlier rows, and the first two
     moments of the standardised effect once the outcome is seen."""
-    size = len(NODES)
+    size = len(nodes)
     for learner in range(len(learners) - 1):
         for block in range(learners[learner], learners[learner + 1]):
             state = work[block % 2]
@@ -154,7 +180,7 @@ def follow(
                 _move(work[1 - block % 2], probabilities, state)
             else:
                 for node in range(size):
-                    state[node] = NODE_SHARES[node]
+                    state[node] = shares[node]
             scale = 1.0
             for row in range(rows[block], rows[block + 1]):
                 odds, factors = odds_against[row], node_odds[outcomes[row]]
@@ -168,8 +194,8 @@ def follow(
                     share = state[node] * scale / (1 + odds * factors[node])
                     state[node] = share
                     total += share
-                    mean += share * NODES[node]
-                    square += share * NODES[node] * NODES[node]
+                    mean += share * nodes[node]
+                    square += share * nodes[node] * nodes[node]
                 scale = 1 / total
                 known[0, row], known[1, row], known[2, row] = total, mean * scale, square * scale
             for node in range(size):

@@ -41,7 +41,11 @@ def sample_learners(rows: pl.DataFrame, most_rows: int, seed: int) -> pl.DataFra
     if len(rows) <= most_rows:
         return rows
     learner = rows["learner"].to_numpy()
-    return rows.filter((np.random.default_rng(seed).random(learner.max() + 1) < most_rows / len(rows))[learner])
+    order = np.random.default_rng(seed).permutation(learner.max() + 1)
+    # Counting rows, where a share of the learners would keep too many of a sample that had the same seed.
+    is_kept = np.empty(len(order), bool)
+    is_kept[order] = np.bincount(learner)[order].cumsum() <= most_rows
+    return rows.filter(is_kept[learner])
 
 
 def in_chunks(rows: pl.DataFrame, size: int) -> Iterator[pl.DataFrame]:

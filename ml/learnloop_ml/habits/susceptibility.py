@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.threads import in_threads
-from learnloop_ml.habits.daily import DAYS_AT_ONCE, DailyEquation, DailyLikelihood
+from learnloop_ml.habits.daily import DAYS_AT_ONCE, DailyEquation
 from learnloop_ml.habits.posterior import BAND
 from learnloop_ml.habits.rows import in_chunks
 from learnloop_ml.habits.strength import habit_strength
@@ -40,7 +40,7 @@ def _parabolas(session: DailyEquation, days: pl.DataFrame, centre: float) -> tup
     """The learners, and each one's gradient and information in m, by central differences."""
 
     def log_likelihoods(part: pl.DataFrame) -> np.ndarray:
-        likelihood = DailyLikelihood(session.layout, part, session.outcome)
+        likelihood = session.likelihood(part)
         strength, learner = habit_strength(session, part).to_numpy() - centre, part["learner"].rle_id().to_numpy()
         probabilities = (likelihood.follow(session.posterior.mean, step * strength)[0] for step in (-NUDGE, 0, NUDGE))
         return np.array([np.bincount(learner, np.log(each)) for each in probabilities])
