@@ -57,10 +57,10 @@ class Logistic:
 
 
 BOOSTING = {
-    "num_iterations": 150,
-    "learning_rate": 0.05,
-    "num_leaves": 12,
-    "feature_fraction": 0.4,
+    "num_iterations": 100,
+    "learning_rate": 0.075,
+    "num_leaves": 31,
+    "feature_fraction": 0.25,
     "min_sum_hessian_in_leaf": 3,
     "lambda_l2": 20,
 }
@@ -86,7 +86,7 @@ class Trees:
     @classmethod
     def fit(cls, rows: pl.DataFrame, features: Sequence[str], seed: int, shape: dict[str, Any]) -> Self:
         encoding = Encoding.fit(rows, features)
-        parameters = {"objective": "binary", "max_bin": 63, "min_data_in_leaf": 5, "max_cat_to_onehot": 8, "seed": seed}
+        parameters = {"objective": "binary", "max_bin": 31, "min_data_in_leaf": 5, "max_cat_to_onehot": 8, "seed": seed}
         data = lightgbm.Dataset(
             encoding.codes(rows),
             rows["label"].to_numpy(),

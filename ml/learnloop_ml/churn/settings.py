@@ -8,7 +8,7 @@ class ChurnSettings(Section):
 
     min_outcomes: int = Field(30, ge=5)
     """With fewer learners than this on either side of an outcome, everyone gets the base rate."""
-    max_rows: int = Field(50_000, ge=1000)
+    max_rows: int = Field(30_000, ge=1000)
     """Regressions and trees learn from at most this many snapshots. The commoner outcome is thinned first."""
     max_new_learners: int = Field(21_000, ge=100)
     """The model of new learners learns from a sample of at most this many."""

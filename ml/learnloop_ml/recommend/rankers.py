@@ -1,4 +1,4 @@
-"""The ways to order a learner's candidates: by one scorer, by a vote, or by trees that have learnt to blend."""
+"""The ways to order a learner's candidates: by one scorer, by a vote, by trees, or by a blend of rankers."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -32,7 +32,12 @@ BLENDERS: dict[str, dict[str, Any]] = {
         "bagging_freq": 1,
     },
     "boosting": {"objective": "binary", **_BOOSTING},
-    "lambdarank": {"objective": "lambdarank", "lambdarank_truncation_level": LIST_LENGTH + 2, **_BOOSTING},
+    "lambdarank": {
+        "objective": "lambdarank",
+        "lambdarank_truncation_level": LIST_LENGTH + 2,
+        "extra_trees": True,
+        **_BOOSTING,
+    },
 }
 QUICK_BOOSTING = BLENDERS["boosting"] | {"num_iterations": 20, "learning_rate": 0.3, "feature_fraction": 0.25}
 
@@ -80,6 +85,20 @@ VOTES = {
     "personal_vote": Vote({"popularity": 1, "content": 3, "collaborative": 3}),
     "cautious_vote": Vote({"popularity": 3, "content": 1, "collaborative": 1}),
 }
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The mean of several rankers' scores, each standardised among the learner's candidates."""
+
+    members: list[Ranker]
+    leader: None = None
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        scores = np.ma.array([member.scores(candidates) for member in self.members])
+        scores[:, candidates.items == NO_ITEM] = np.ma.masked
+        standardised = (scores - scores.mean(axis=2, keepdims=True)) / (scores.std(axis=2, keepdims=True) + 1e-6)
+        return standardised.mean(axis=0).filled(0).astype(np.float32)
 
 
 def _matrix(candidates: Candidates, features: list[str], rows: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Compare the scorers and their blends on held-out days, and keep the best."""
+"""Compare the scorers and their blends on held-out days, and choose what to publish."""
 
 from datetime import date
 from functools import partial
@@ -15,13 +15,25 @@ from learnloop_ml.recommend.log import Log, day_number
 from learnloop_ml.recommend.metrics import hits
 from learnloop_ml.recommend.model import Recommender
 from learnloop_ml.recommend.products import NO_ITEM, as_matrix
-from learnloop_ml.recommend.rankers import BLENDERS, QUICK_BOOSTING, VOTES, Examples, Ranker, Single, Vote, lists_of
+from learnloop_ml.recommend.rankers import (
+    BLENDERS,
+    QUICK_BOOSTING,
+    VOTES,
+    Blend,
+    Examples,
+    Ranker,
+    Single,
+    Vote,
+    lists_of,
+)
 from learnloop_ml.recommend.settings import RecommendSettings
+from learnloop_ml.recommend.softmax import Softmax
 from learnloop_ml.recommend.windows import Window, learners_in, split, window_length
 
 FEWEST_TO_EVALUATE = 20
 FEWEST_TO_TRAIN = 300
 """Trees that learn from fewer lists win on held-out days by luck, and then lose."""
+LINEAR, BLEND, BLENDED_TREES = "conditional_logit", "blend", "lambdarank"
 
 
 def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> FitResult:
@@ -47,24 +59,29 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
     rankers: dict[str, Ranker] = {name: Single(name) for name in SCORERS if _has_opinions(name, held_out)}
     rankers |= VOTES
     examples = Examples(training, seed) if training else None
-    if examples and examples.learners >= FEWEST_TO_TRAIN:
+    if examples and examples.learners < FEWEST_TO_TRAIN:
+        examples = None
+    if training:
+        rankers[LINEAR] = Softmax.fit(training)
+    if examples:
         rankers |= {name: examples.blend(blender) for name, blender in BLENDERS.items()}
+        rankers[BLEND] = Blend([rankers[LINEAR], rankers[BLENDED_TREES]])
+    usual = next(name for name in (BLEND, LINEAR, "cautious_vote") if name in rankers)
     outcomes = {name: evaluator.outcome(partial(lists_of, ranker)) for name, ranker in rankers.items()}
     metrics = {name: evaluator.metrics(outcome) for name, outcome in outcomes.items()}
 
     def best(names: list[str]) -> str:
-        """The first of equals, so a blend has to beat every single scorer."""
         return max(names, key=lambda name: metrics[name][METRIC])
 
     def retried(model: Model) -> float:
         assert isinstance(model, Recommender)
         return evaluator.metrics(evaluator.outcome(partial(lists_of, model.ranker)))[METRIC]
 
-    winner, baseline = best(list(rankers)), best([name for name in GROUPS["popularity"] if name in rankers])
-    blend = best([name for name in rankers if name not in SCORERS])
-    ablation = _ablation(evaluator, examples if examples and blend in BLENDERS else VOTES[blend])
-    # The held-out days are the most like tomorrow, so the published trees learn from them too.
-    final = Examples(training + held_out, seed).blend(BLENDERS[winner]) if winner in BLENDERS else rankers[winner]
+    winner = evaluator.choose(outcomes, usual)
+    baseline = best([name for name in GROUPS["popularity"] if name in rankers])
+    ablation = _ablation(evaluator, examples or VOTES[best(list(VOTES))])
+    # The held-out days are the most like tomorrow, so what is published learns from them too.
+    final = _refit(winner, training + held_out, seed) if winner in (BLEND, LINEAR, *BLENDERS) else rankers[winner]
     return FitResult(
         model=recommender(final),
         metric=METRIC,
@@ -75,7 +92,7 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
         ],
         winner=winner,
         baseline=baseline,
-        evidence=evaluator.evidence(outcomes, winner, baseline),
+        evidence=evaluator.evidence(outcomes, usual, baseline),
         validation=Validation(recommender(rankers[winner]), retried),
         parameters=parameters | {"training_learners": learners_in(training), "held_out_learners": evaluator.learners},
         tables={"lift": evaluator.lift(outcomes[winner], outcomes[baseline]), "ablation": ablation},
@@ -84,6 +101,12 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
             f"{today - held_out[-1].start} days of the log."
         ],
     )
+
+
+def _refit(name: str, windows: list[Window], seed: int) -> Ranker:
+    if name == BLEND:
+        return Blend([_refit(member, windows, seed) for member in (LINEAR, BLENDED_TREES)])
+    return Softmax.fit(windows) if name == LINEAR else Examples(windows, seed).blend(BLENDERS[name])
 
 
 def _has_opinions(scorer: str, windows: list[Window]) -> bool:

@@ -18,9 +18,10 @@ NOT_FEATURES = ("learner_id", "day", "days_to_return", LABEL)
 TREES = REPEATABLE | {
     "objective": "binary",
     "learning_rate": 0.08,
-    "num_leaves": 12,
+    "num_leaves": 31,
+    "extra_trees": True,
     "min_data_in_leaf": 60,
-    "min_gain_to_split": 4,
+    "min_gain_to_split": 1,
     "lambda_l2": 50,
     "max_bin": 63,
     "feature_fraction": 0.5,

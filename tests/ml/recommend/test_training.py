@@ -16,12 +16,12 @@ def report(courses):
     return fit_recommender(courses.tables, courses.as_of)
 
 
-def test_the_best_on_held_out_days_wins_and_finds_the_planted_order(report):
+def test_the_blend_stands_among_close_scores_and_finds_the_planted_order(report):
     scores = {each.name: each.metrics[report.metric] for each in report.candidates}
     assert {*SCORERS, *BLENDERS} <= set(scores)
-    assert scores[report.winner] == max(scores.values()) > 0.7
+    assert report.winner == "blend" and scores["blend"] == pytest.approx(max(scores.values()), abs=0.005)
     assert scores[report.baseline] == max(scores[name] for name in GROUPS["popularity"]) < 0.4
-    assert all(scores[name] > 0.7 for name in BLENDERS)
+    assert all(scores[name] > 0.7 for name in [*BLENDERS, "conditional_logit", "blend"])
     assert report.validation.evaluate(report.validation.model) == scores[report.winner]
 
 
@@ -51,6 +51,24 @@ def test_a_single_scorer_is_published_when_no_blend_beats_it(logs):
     report = fit_recommender(log.tables, log.as_of)
     assert set(BLENDERS) <= {each.name for each in report.candidates}
     assert report.model.ranker == Single(report.winner)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thin_log_of_pure_popularity_gets_lists_as_good_as_the_true_order(logs, seed):
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, 61)
+    shares /= shares.sum()
+    launches = [(f"l{rng.integers(120)}", f"i{rng.choice(60, p=shares)}", rng.integers(1, 200)) for _ in range(500)]
+    log = logs([(who, item, int(ago)) for who, item, ago in launches])
+    report = fit_recommender(log.tables, log.as_of)
+    assert report.winner in ("conditional_logit", "popular_by_learners")
+
+    listed = best = 0
+    for (who,), rows in log.recommended(report.model).group_by("learner_id"):
+        seen = [int(item[1:]) for seer, item, _ in launches if seer == who]
+        listed += sum(shares[int(item[1:])] for item in rows["content_id"])
+        best += np.delete(shares, seen)[:10].sum()
+    assert listed > 0.85 * best
 
 
 def test_the_model_names_no_learner_and_serves_new_ones(report, courses, logs):
