@@ -10,10 +10,12 @@ from learnloop.defs.graph import Graph
 from learnloop.defs.workspace import Workspace
 from learnloop.home import Home
 from learnloop.registry.address import ON_CLUSTER
+from learnloop.util.start_up import collect_less_garbage
 
 
 @dg.definitions
 def definitions() -> dg.Definitions:
+    collect_less_garbage()
     home = Home()
     os.environ.update(home.library_folders())
     graph, executor = Graph(home, home.settings()), dg.in_process_executor

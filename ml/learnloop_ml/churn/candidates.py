@@ -1,12 +1,12 @@
 """The candidates that work on one row at a time."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import polars as pl
 
 from learnloop_ml.churn.encoding import varying
 from learnloop_ml.churn.scorers import BOOSTING, BaseRate, Blend, Logistic, Scorer, Trees
+from learnloop_ml.core.threads import once, side_by_side
 
 BASE_RATE, RULE, BLEND = "base_rate", "days_since_activity", "blend"
 WITH_HABIT = "_with_habit"
@@ -26,13 +26,13 @@ def tabular_candidates(
     """The baselines, the two main models, any `others`, and their blend, in which all but the trees weigh 1."""
     candidates: Candidates = {BASE_RATE: lambda: BaseRate.fit(rows)}
     if RULE in (features := varying(rows, features)):
-        candidates[RULE] = cache(lambda: Trees.fit(rows, [RULE], seed, {"num_iterations": 60, "num_leaves": 4}))
+        candidates[RULE] = once(lambda: Trees.fit(rows, [RULE], seed, {"num_iterations": 60, "num_leaves": 4}))
     if features:
         members: Candidates = {
-            "logistic_regression": cache(lambda: Logistic.fit(rows, features)),
-            "lightgbm": cache(lambda: Trees.fit(rows, features, seed, BOOSTING | {"extra_trees": extra_trees})),
+            "logistic_regression": once(lambda: Logistic.fit(rows, features)),
+            "lightgbm": once(lambda: Trees.fit(rows, features, seed, BOOSTING | {"extra_trees": extra_trees})),
             **(others or {}),
         }
         weights = [trees_weight if name == "lightgbm" else 1 for name in members]
-        candidates |= members | {BLEND: lambda: Blend([member() for member in members.values()], weights)}
+        candidates |= members | {BLEND: lambda: Blend(side_by_side(*members.values()), weights)}
     return candidates

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -19,6 +18,7 @@ from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult, Tables
 from learnloop_ml.core.samples import at_most, sample_notes
+from learnloop_ml.core.threads import once
 
 
 @dataclass(frozen=True)
@@ -117,13 +117,13 @@ def _ladder(
 ) -> Candidates:
     """The networks are added to `fitted` as they are trained."""
 
-    @cache
+    @once
     def sequences() -> Sequences:
         fitted.append(Sequences.fit(rows, features, types, settings, seed))
         return fitted[-1]
 
     sample = weighted_sample(rows, settings.max_rows, seed, settings.half_life_days)
-    others: Candidates = {"random_forest": cache(lambda: Trees.fit(sample, features, seed, FOREST))}
+    others: Candidates = {"random_forest": once(lambda: Trees.fit(sample, features, seed, FOREST))}
     if settings.network_steps:
         for name in NETWORKS if types else NETWORKS[:-1]:
             others[name] = lambda name=name: Network(sequences(), name)  # type: ignore[misc]

@@ -93,7 +93,8 @@ class Trees:
             weight=rows["weight"].to_numpy(),
             categorical_feature=[encoding.names.index(name) for name in encoding.levels],
         )
-        return cls(encoding, lightgbm.train(REPEATABLE | parameters | shape, data))
+        # Candidates are fitted side by side already.
+        return cls(encoding, lightgbm.train(REPEATABLE | parameters | shape | {"num_threads": 1}, data))
 
     def log_odds(self, rows: pl.DataFrame) -> np.ndarray:
         return log_odds(np.clip(self.booster.predict(self.encoding.codes(rows)), 1e-4, 1 - 1e-4))

@@ -18,6 +18,7 @@ from learnloop_ml.core.evidence import Evidence, weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Validation
 from learnloop_ml.core.metrics import calibration_table, log_loss, log_losses
 from learnloop_ml.core.samples import at_most
+from learnloop_ml.core.threads import one_blas_thread, side_by_side
 
 MIN_HELD_OUT_OUTCOMES = 5
 TESTED_ROWS, EXPLAINED_ROWS = 30_000, 5_000
@@ -127,7 +128,8 @@ def select_model(
     final = candidates_for(rows)
 
     def refitted(winner: str, calibration: Calibration) -> Risk:
-        risk = Risk(final[winner](), base_rate.rate, calibration=calibration)
+        with one_blas_thread():
+            risk = Risk(final[winner](), base_rate.rate, calibration=calibration)
         return risk if winner == BASE_RATE else replace(risk, explainer=_explainer(risk, rows, seed))
 
     train, validation = split_in_time(rows)
@@ -137,7 +139,9 @@ def select_model(
         return Selection(refitted(winner, Calibration()), winner, nothing, notes=[note.replace("_", " ")])
 
     validation = whole_learners(validation, settings.max_rows, seed)
-    scorers = {name: fit_candidate() for name, fit_candidate in candidates_for(train).items() if name in final}
+    compared = {name: fit_candidate for name, fit_candidate in candidates_for(train).items() if name in final}
+    with one_blas_thread():
+        scorers = dict(zip(compared, side_by_side(*compared.values()), strict=True))
     predictions = {name: expit(each) for name, each in log_odds_of(scorers, validation).items()}
     winner = choose_winner(validation, predictions)
     return Selection(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -21,6 +20,7 @@ from learnloop_ml.churn.settings import ChurnSettings
 from learnloop_ml.core.errors import NotEnoughData
 from learnloop_ml.core.fit_result import FitResult, Tables
 from learnloop_ml.core.samples import sample_notes
+from learnloop_ml.core.threads import once
 
 OTHER_MODELS = {"retention_snapshots": "retention_", "timing_snapshots": "timing_", "habit_snapshots": "habit_"}
 BORROWED_CAVEAT = "(judged by other plans, as no outcome on this one is known yet)"
@@ -156,7 +156,7 @@ def _candidates(
     others: Candidates = {}
     # Renewals are few, and a handful of features that nearly always matter steadies the blend.
     if question == "renewal" and (history := varying(rows, [name for name in _HISTORY if name in features])):
-        others["contract_history"] = cache(lambda: Logistic.fit(rows, history))
+        others["contract_history"] = once(lambda: Logistic.fit(rows, history))
     plain = [name for name in features if not name.startswith(OTHER_MODELS["habit_snapshots"])]
     # The trees weigh as much as the regressions together.
     trees_weight = 1 + len(others)

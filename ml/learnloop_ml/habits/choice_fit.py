@@ -11,9 +11,9 @@ from learnloop_ml.core.evidence import weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.metrics import SMALLEST_PROBABILITY
 from learnloop_ml.core.samples import sample_notes
+from learnloop_ml.core.threads import one_blas_thread, side_by_side
 from learnloop_ml.habits.choice import ChoiceEquation, on_menu, read_occasions
 from learnloop_ml.habits.outputs import curve_table, term_notes
-from learnloop_ml.habits.posterior import side_by_side
 from learnloop_ml.habits.rows import numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.habits.shares import count_shares
@@ -33,9 +33,10 @@ def fit_choice(tables: Tables, as_of: date, settings: HabitsSettings, seed: int 
     cut = occasions["closes_on"].sort()[len(occasions) * 4 // 5] if len(occasions) else as_of
     evaluated = sample_learners(occasions, TRIAL_OCCASIONS, seed)
     train = evaluated.filter(pl.col("closes_on") <= cut)
-    equation, validation = side_by_side(
-        lambda: ChoiceEquation.fit(occasions, offers), lambda: if_supported(ChoiceEquation.fit, train, offers)
-    )
+    with one_blas_thread():
+        equation, validation = side_by_side(
+            lambda: ChoiceEquation.fit(occasions, offers), lambda: if_supported(ChoiceEquation.fit, train, offers)
+        )
     assert equation
     report = FitResult(
         equation,

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from learnloop_ml.core.errors import DidNotConverge
-from learnloop_ml.core.threads import in_threads, one_blas_thread
-
-Fitted = TypeVar("Fitted")
+from learnloop_ml.core.threads import in_threads
 
 BAND = 1.645
 """Standard deviations on either side of a 90% band."""
@@ -128,11 +126,6 @@ def fit_posterior(
         if was_near and is_near and step @ curvature @ step + step**2 @ (1 / variances) < SETTLED:
             return Posterior(mode, covariance, hypers)
     raise DidNotConverge("the habit model's curves did not settle")
-
-
-def side_by_side(*fits: Callable[[], Fitted]) -> list[Fitted]:
-    with one_blas_thread():
-        return in_threads(lambda fit: fit(), fits)
 
 
 def _variances(likelihood: Likelihood, hypers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

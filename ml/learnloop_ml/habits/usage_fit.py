@@ -13,10 +13,10 @@ from learnloop_ml.core.evidence import weigh_evidence
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
 from learnloop_ml.core.metrics import calibration_table, log_loss, log_losses, probability_metrics
 from learnloop_ml.core.samples import at_most, sample_notes
+from learnloop_ml.core.threads import one_blas_thread, side_by_side
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
 from learnloop_ml.habits.outputs import curve_table, term_notes
-from learnloop_ml.habits.posterior import side_by_side
 from learnloop_ml.habits.rows import attribute_names, numbered, numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.habits.strength import formation_in_words, habit_formation
@@ -70,7 +70,8 @@ def fit_usage(
         partial(optional, evaluated, "has_completion"),
         partial(optional, train, "has_completion"),
     ]
-    model, validation, early, completion, validation_completion = side_by_side(*fits)
+    with one_blas_thread():
+        model, validation, early, completion, validation_completion = side_by_side(*fits)
     model = replace(model, completion=completion, early=early)
     scales = {
         f"{name}_{key}": value

@@ -53,7 +53,7 @@ class Evaluator:
         return {name: float(value) for name, value in metrics.items()}
 
     def choose(self, outcomes: dict[str, Outcome], usual: str) -> str:
-        """The `usual` ranker stands, unless another clearly beats it or a single scorer serves every learner as well."""
+        """The `usual` ranker stands, unless another clearly beats it or a single scorer serves everyone as well."""
         return _choose(self._losses(outcomes), usual, self._learner)
 
     def evidence(self, outcomes: dict[str, Outcome], usual: str, baseline: str) -> Evidence:

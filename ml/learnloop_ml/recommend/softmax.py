@@ -1,4 +1,4 @@
-"""A linear blend of the scorers, fitted as a conditional logit (McFadden 1974): P(item) ∝ exp(w·x) among the candidates.
+"""A linear blend of the scorers, fitted as a conditional logit: P(item) ∝ exp(w·x) among the candidates.
 
 Its prior leans on popularity, so a thin log gives nearly that, and a rich one whatever its learners followed.
 """

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from learnloop_ml.core.fit_result import Candidate, FitResult, Model, Tables, Validation
+from learnloop_ml.core.threads import in_threads
 from learnloop_ml.recommend.candidates import Candidates
 from learnloop_ml.recommend.context import GROUP_FEATURES
 from learnloop_ml.recommend.evaluation import METRIC, Evaluator, Outcome
@@ -67,7 +68,8 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
         rankers |= {name: examples.blend(blender) for name, blender in BLENDERS.items()}
         rankers[BLEND] = Blend([rankers[LINEAR], rankers[BLENDED_TREES]])
     usual = next(name for name in (BLEND, LINEAR, "cautious_vote") if name in rankers)
-    outcomes = {name: evaluator.outcome(partial(lists_of, ranker)) for name, ranker in rankers.items()}
+    lists = in_threads(lambda ranker: evaluator.outcome(partial(lists_of, ranker)), rankers.values())
+    outcomes = dict(zip(rankers, lists, strict=True))
     metrics = {name: evaluator.metrics(outcome) for name, outcome in outcomes.items()}
 
     def best(names: list[str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from learnloop_ml.core.threads import in_threads, one_blas_thread
 from learnloop_ml.recommend.candidates import Candidates
 from learnloop_ml.recommend.ensemble import Ensemble
 from learnloop_ml.recommend.history import History
@@ -62,12 +63,15 @@ def split(log: Log, today: int, length: int, training_learners: int, seed: int) 
         if learners_in(held_out) < ENOUGH_LEARNERS and (window := open_window(log, start, length, TEST_LEARNERS, seed)):
             held_out.append(window)
 
-    training: list[Window] = []
+    # How many learners each window gives is known beforehand, so the windows can be opened side by side.
+    sizes: dict[int, int] = {}
     for start in starts:
-        room = min(training_learners - learners_in(training), training_learners // FEWEST_TRAINING_WINDOWS)
-        is_earlier = held_out and start + length <= held_out[-1].start
-        if is_earlier and room > 0 and (window := open_window(log, start, length, room, seed)):
-            training.append(window)
+        room = min(training_learners - sum(sizes.values()), training_learners // FEWEST_TRAINING_WINDOWS)
+        if held_out and start + length <= held_out[-1].start and room > 0:
+            sizes[start] = min(room, len(_wanting(log.wanted(start, start + length))))
+    with one_blas_thread():
+        opened = in_threads(lambda start: open_window(log, start, length, sizes[start], seed), sizes)
+    training = [window for window in opened if window]
     return training, held_out
 
 

@@ -1,7 +1,6 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` quick."""
 
 import argparse
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from learnloop.areas import area_names
 from learnloop.remote.address import location
 from learnloop.util.errors import UserError
+from learnloop.util.start_up import collect_less_garbage
 from learnloop.util.terminal import show
 
 
@@ -124,8 +124,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
-    # The libraries make millions of objects as they load, which by default sets off seconds of garbage collection.
-    gc.set_threshold(50_000, 20, 20)
+    collect_less_garbage()
     # The matrices are small, and the models spend the cores better on threads of their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

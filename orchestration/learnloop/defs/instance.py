@@ -44,6 +44,7 @@ def _common(settings: Settings) -> dict[str, Any]:
     one_at_a_time = [{"key": key, "value": value, "limit": 1} for key, value in WHOLE_RUN.items()]
     runs = {"max_concurrent_runs": settings.operations.runs_at_once, "tag_concurrency_limits": one_at_a_time}
     return {
+        "instance_class": {"module": "learnloop.defs.backfills", "class": "Instance"},
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
         "concurrency": {"runs": runs},
