@@ -1,14 +1,16 @@
 """A daily equation: logit P(outcome) = Σ curves(inputs) + a drifting effect per learner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from learnloop_ml.core.errors import NotEnoughData
+from learnloop_ml.core.errors import DidNotConverge, NotEnoughData
 from learnloop_ml.core.threads import in_threads
 from learnloop_ml.habits import random_effect
 from learnloop_ml.habits.layout import Layout
@@ -95,6 +97,19 @@ class DailyLikelihood:
         return known
 
 
+def _fit_from(likelihood_on: Callable[[int], Summed], start: np.ndarray, near: Posterior | None) -> Posterior:
+    """Fit on as coarse a grid as `near`, the fit of a sample, allows. If the mode lies beyond that, take the finest."""
+    if near is None:
+        return fit_posterior(likelihood_on(MOST_NODES), start)
+    nodes = nodes_for(near.mean + BAND * np.sqrt(np.diag(near.covariance)))
+    if nodes < MOST_NODES:
+        with suppress(DidNotConverge):
+            posterior = fit_posterior(likelihood_on(nodes), near.mean, near.hypers)
+            if nodes_for(posterior.mean) <= nodes:
+                return posterior
+    return fit_posterior(likelihood_on(MOST_NODES), near.mean, near.hypers)
+
+
 @dataclass(frozen=True)
 class DailyEquation:
     """Rows are days sorted by `learner` and `day`, with the outcome and the inputs."""
@@ -117,26 +132,21 @@ class DailyEquation:
         layout = Layout.of(days, inputs)
         start = np.zeros(layout.size + 2)
         start[0] = logit(labels / len(days))
-        hypers, nodes = None, MOST_NODES
+        near = None
 
-        def likelihood(rows: pl.DataFrame, nodes: int) -> Summed:
+        def likelihood(rows: pl.DataFrame, nodes: int = MOST_NODES) -> Summed:
             parts = in_chunks(rows, DAYS_AT_ONCE)
             return Summed(in_threads(lambda part: DailyLikelihood(layout, part, outcome, nodes), parts))
 
-        # Most steps are taken on samples, which leaves the whole of the data only the last few, on a fitting grid.
+        # Most steps are taken on samples, which leaves the whole of the data only the last few.
         for size in (len(days) // 64, len(days) // 8):
             if size >= WARM_UP_DAYS:
-                rough = fit_posterior(likelihood(sample_learners(days, size, 0), nodes), start, hypers)
-                start, hypers, nodes = rough.mean, rough.hypers, nodes_for(rough.mean)
-        whole = likelihood(days, nodes)
-        posterior = fit_posterior(whole, start, hypers)
-        if nodes_for(posterior.mean) > nodes:
-            whole = likelihood(days, MOST_NODES)
-            posterior = fit_posterior(whole, posterior.mean, posterior.hypers)
+                near = _fit_from(partial(likelihood, sample_learners(days, size, 0)), start, near)
+        posterior = _fit_from(partial(likelihood, days), start, near)
         if persistence_of(posterior.mean[-1]) < NEARLY_STEADY:
             return cls(outcome, layout, posterior)
         # The band is made on a scale on which no drift lies infinitely far away, so that is tested apart.
-        steady = np.append(posterior.mean[:-1], 20)
+        whole, steady = likelihood(days), np.append(posterior.mean[:-1], 20)
         return cls(outcome, layout, posterior, whole.score(posterior.mean)[0] - whole.score(steady)[0] < BAND**2 / 2)
 
     @property

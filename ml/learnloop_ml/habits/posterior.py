@@ -113,6 +113,10 @@ def fit_posterior(
     variances = _variances(likelihood, hypers)[0]
     mode = np.zeros(len(variances)) if start is None else start
     value, gradient = likelihood.score(mode)
+    # A sample's curves may run away where it has no rows, and so rule out what happened there.
+    while not np.isfinite([value, *gradient]).all() and np.abs(mode).max() > 0.01:
+        mode, is_near = mode / 2, False
+        value, gradient = likelihood.score(mode)
     for _ in range(30):
         curvature = _curvature(likelihood, mode, gradient)
         if is_near:

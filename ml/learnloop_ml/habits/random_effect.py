@@ -57,8 +57,8 @@ def nodes_needed(spread: float, persistence: float) -> int:
 
 
 def grid(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes, and the share of a standard normal at each."""
-    nodes = np.linspace(-REACH, REACH, size)
+    """The nodes, and the share of a standard normal at each. As the middles of cells, they end alike on any grid."""
+    nodes = np.linspace(-REACH, REACH, 2 * size + 1)[1::2].copy()
     density = np.exp(-(nodes**2) / 2)
     return nodes, density / density.sum()
 

@@ -5,12 +5,13 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from learnloop_ml.core.errors import NotEnoughData
-from learnloop_ml.habits.daily import DailyEquation, DailyLikelihood, persistence_of, spread_of
+from learnloop_ml.habits.daily import DailyEquation, DailyLikelihood, nodes_for, persistence_of, spread_of
 from learnloop_ml.habits.layout import Layout
-from learnloop_ml.habits.rows import in_chunks, numbered, numbered_learners
+from learnloop_ml.habits.posterior import Summed, fit_posterior
+from learnloop_ml.habits.rows import in_chunks, numbered, numbered_learners, sample_learners
 from learnloop_ml.habits.settings import HabitsSettings
 from learnloop_ml.habits.strength import habit_formation
 from learnloop_ml.habits.usage_fit import fit_usage
@@ -27,6 +28,11 @@ def days_of(tables):
 @pytest.fixture(scope="module")
 def tables():
     return planted_tables(2500, days=150, truth=Planted(CURVES, persistence=0.85, completed_share=0.9))
+
+
+@pytest.fixture(scope="module")
+def days(tables):
+    return sample_learners(numbered(tables["habit_days"], numbered_learners(tables)).drop_nulls("is_active"), 20_000, 0)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +59,30 @@ def test_the_likelihood_equals_quadrature_across_a_gap():
     assert np.log(likelihood.follow(parameters)[0]).sum() == pytest.approx(value)
     nudged = [likelihood.score(parameters + 1e-6 * unit)[0] for unit in np.eye(len(parameters))]
     assert gradient == pytest.approx((np.array(nudged) - value) / 1e-6, abs=1e-4)
+
+
+@pytest.mark.parametrize(("spread", "persistence"), [(0.5, 0.5), (1.0, 0.9), (2.5, 0.8), (1.0, 0.975)])
+def test_a_coarse_grid_gives_the_likelihood_of_the_finest(days, spread, persistence):
+    layout = Layout.of(days, ["usage_stock"])
+    parameters = np.r_[
+        logit(days["is_active"].mean()), np.zeros(layout.size - 1), np.log(spread), logit(persistence) - 2
+    ]
+    coarse, finest = (DailyLikelihood(layout, days, "is_active", nodes) for nodes in (nodes_for(parameters), 128))
+    assert len(coarse.nodes) < 128
+    assert coarse.score(parameters)[0] == pytest.approx(finest.score(parameters)[0], rel=1e-4)
+
+
+def test_a_start_that_rules_out_the_data_leads_to_the_same_mode(days):
+    likelihood = Summed([DailyLikelihood(Layout.of(days, ["usage_stock"]), days, "is_active")])
+    usual = fit_posterior(likelihood)
+    start = np.r_[-100, usual.mean[1:]]
+    assert likelihood.score(start)[0] == -np.inf
+    reached = fit_posterior(likelihood, start, usual.hypers)
+    assert np.all(np.abs(reached.mean - usual.mean) < 0.5 * np.sqrt(np.diag(usual.covariance)))
+
+
+def test_a_sample_of_a_sample_has_the_size_asked_for(days):
+    assert 900 < len(sample_learners(sample_learners(days, 5000, 0), 1200, 0)) <= 1200
 
 
 def test_planted_curves_and_spreads_are_found_despite_unfinished_sessions(report):
