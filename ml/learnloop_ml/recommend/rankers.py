@@ -7,6 +7,7 @@ import lightgbm as lgb
 import numpy as np
 
 from learnloop_ml.core.boosting import REPEATABLE
+from learnloop_ml.core.forest import Forest
 from learnloop_ml.recommend.candidates import LIST_LENGTH, Candidates, own_list
 from learnloop_ml.recommend.metrics import hits
 from learnloop_ml.recommend.products import NO_ITEM
@@ -107,15 +108,12 @@ def _matrix(candidates: Candidates, features: list[str], rows: np.ndarray) -> np
 
 @dataclass(frozen=True)
 class Trees:
-    booster: lgb.Booster
+    forest: Forest
     leader: None = None
 
     def scores(self, candidates: Candidates) -> np.ndarray:
         real, scores = candidates.items != NO_ITEM, np.zeros(candidates.items.shape, np.float32)
-        if real.any():
-            # Batches of learners are scored side by side already.
-            matrix = _matrix(candidates, self.booster.feature_name(), real)
-            scores[real] = self.booster.predict(matrix, num_threads=1)
+        scores[real] = self.forest.raw_scores(_matrix(candidates, self.forest.features, real))
         return scores
 
 
@@ -145,4 +143,4 @@ class Examples:
         parameters = self._shared | settings
         if without:
             parameters["interaction_constraints"] = [[n for n, name in enumerate(self.features) if name not in without]]
-        return Trees(lgb.train(parameters, self._dataset))
+        return Trees(Forest.of(lgb.train(parameters, self._dataset)))

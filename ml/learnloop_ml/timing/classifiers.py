@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from learnloop_ml.core.boosting import REPEATABLE
 from learnloop_ml.core.calibration import Calibration, log_odds
+from learnloop_ml.core.forest import Forest
 from learnloop_ml.core.threads import in_threads
 
 LABEL = "is_active_7d"
@@ -73,7 +74,7 @@ class BoostedTrees:
 
     weights: np.ndarray
     intercept: float
-    boosters: list[lightgbm.Booster]
+    forests: list[Forest]
 
     @classmethod
     def fit(cls, rows: pl.DataFrame, seed: int) -> Self:
@@ -81,15 +82,15 @@ class BoostedTrees:
         line = LogisticRegression(C=0.1, solver="newton-cholesky").fit(smooth, outcomes)
         start = line.decision_function(smooth)
 
-        def boost(left_out: tuple[str, ...]) -> lightgbm.Booster:
+        def boost(left_out: tuple[str, ...]) -> Forest:
             names = [name for name in rows.columns if name not in NOT_FEATURES + left_out]
             data = lightgbm.Dataset(_matrix(rows, names), outcomes, init_score=start, feature_name=names)
-            return lightgbm.train(TREES | {"seed": seed}, data, ROUNDS)
+            return Forest.of(lightgbm.train(TREES | {"seed": seed}, data, ROUNDS))
 
         return cls(line.coef_[0], line.intercept_[0], in_threads(boost, CALENDARS))
 
     def __call__(self, rows: pl.DataFrame) -> np.ndarray:
-        corrections = [each.predict(_matrix(rows, each.feature_name()), raw_score=True) for each in self.boosters]
+        corrections = [forest.raw_scores(_matrix(rows, forest.features)) for forest in self.forests]
         correction = np.mean(np.array(corrections), axis=0)
         return expit(self.intercept + _smooth_features(rows) @ self.weights + correction)
 
