@@ -34,7 +34,8 @@ from learnloop_ml.recommend.windows import Window, learners_in, split, window_le
 FEWEST_TO_EVALUATE = 20
 FEWEST_TO_TRAIN = 300
 """Trees that learn from fewer lists win on held-out days by luck, and then lose."""
-LINEAR, BLEND, BLENDED_TREES = "conditional_logit", "blend", "lambdarank"
+LINEAR, BLEND = "conditional_logit", "blend"
+BLENDED_TREES = ("lambdarank", "boosting")
 
 
 def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | None = None, seed: int = 0) -> FitResult:
@@ -66,7 +67,7 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
         rankers[LINEAR] = Softmax.fit(training)
     if examples:
         rankers |= {name: examples.blend(blender) for name, blender in BLENDERS.items()}
-        rankers[BLEND] = Blend([rankers[LINEAR], rankers[BLENDED_TREES]])
+        rankers[BLEND] = Blend([rankers[name] for name in (LINEAR, *BLENDED_TREES)])
     usual = next(name for name in (BLEND, LINEAR, "cautious_vote") if name in rankers)
     lists = in_threads(lambda ranker: evaluator.outcome(partial(lists_of, ranker)), rankers.values())
     outcomes = dict(zip(rankers, lists, strict=True))
@@ -106,9 +107,12 @@ def fit_recommender(tables: Tables, as_of: date, settings: RecommendSettings | N
 
 
 def _refit(name: str, windows: list[Window], seed: int) -> Ranker:
+    if name == LINEAR:
+        return Softmax.fit(windows)
+    examples = Examples(windows, seed)
     if name == BLEND:
-        return Blend([_refit(member, windows, seed) for member in (LINEAR, BLENDED_TREES)])
-    return Softmax.fit(windows) if name == LINEAR else Examples(windows, seed).blend(BLENDERS[name])
+        return Blend([Softmax.fit(windows), *(examples.blend(BLENDERS[trees]) for trees in BLENDED_TREES)])
+    return examples.blend(BLENDERS[name])
 
 
 def _has_opinions(scorer: str, windows: list[Window]) -> bool:
