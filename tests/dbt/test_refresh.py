@@ -3,7 +3,7 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 
-from learnloop.dbt import parsing, project
+from learnloop.dbt import memory, parsing, project, refresh
 from learnloop.dbt.refresh import immutable_models
 from learnloop.defs.instance import open_instance
 from learnloop.home.status import read_status
@@ -35,14 +35,19 @@ def logs(late=False):
     return {"sessions": sessions, "launches": launches, "contracts": contracts}
 
 
-def test_a_later_run_rebuilds_only_touched_cohorts_and_equals_a_build_from_nothing(run_tables):
+def test_a_later_run_rebuilds_only_touched_cohorts_and_equals_a_build_from_nothing_in_batches(run_tables, monkeypatch):
     home = run_tables(logs(), DAY, ["features"])
     files = {path.stem: path.stat().st_mtime_ns for path in (home.features / "learner_days").iterdir()}
 
     run_tables(logs(late=True), DAY + timedelta(1), ["features"], home=home)
     now = {path.stem: path.stat().st_mtime_ns for path in (home.features / "learner_days").iterdir()}
     assert {cohort for cohort in now if now[cohort] == files.get(cohort)} == {"2024-01", "2024-04"}
-    fresh = run_tables(logs(late=True), DAY + timedelta(1), ["features"])
+
+    batches, build = [], refresh.build_features
+    monkeypatch.setattr(refresh, "build_features", lambda *given: batches.append(given[4]) or build(*given))
+    monkeypatch.setattr(memory, "BYTES_PER_LEARNER", 0.3e9)
+    fresh = run_tables(logs(late=True), DAY + timedelta(1), ["features"], ["operations.memory_gb=1"])
+    assert [len(batch) for batch in batches if batch] == [3, 3, 1]
     assert differences(tables(home.root), tables(fresh.root)) == []
     with open_instance(home) as instance:
         assert instance.get_dynamic_partitions("cohort") == sorted(now)

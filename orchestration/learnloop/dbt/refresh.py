@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import product
 
 from learnloop.dbt.build import Build, build_features
+from learnloop.dbt.memory import cohort_gb, in_batches
 from learnloop.dbt.project import Project
 from learnloop.home.store import Store
 from learnloop.settings import Settings
@@ -38,10 +39,11 @@ def refresh_features(
     rebuild: bool = False,
 ) -> tuple[Build, set[str]]:
     """Bring `models` up to date. Returns what was built, and the cohorts that were not immutable."""
-    states = {}
+    states, sizes_gb = {}, {}
     if cohorts is not None and store.is_ready(COHORT_TABLE):
-        rows = scan(*store.files(COHORT_TABLE)).select("cohort", "fingerprint", "changes_until").collect()
-        states = {cohort: state for cohort, *state in rows.iter_rows()}
+        for row in scan(*store.files(COHORT_TABLE)).collect().iter_rows(named=True):
+            states[row["cohort"]] = [row["fingerprint"], row["changes_until"]]
+            sizes_gb[row["cohort"]] = cohort_gb(row["learners"], row["input_rows"])
     immutable = immutable_models(project) if states else set()
 
     def cache_key(model: str, cohort: str | None) -> str:
@@ -62,14 +64,21 @@ def refresh_features(
 
     total, built_cohorts = Build(), set[str]()
     for call, names_in_call in calls.items():
-        some = None if cohorts is None else [cohort for cohort in call if cohort]
-        if wanted := [name for name in names_in_call if name not in total.withheld]:
-            build = build_features(project, store, settings, wanted, some, cache_key)
-            total.seconds |= build.seconds
-            total.tests += build.tests
-            total.view_columns |= build.view_columns
-            total.withheld |= project.with_descendants(build.withheld)
-            total.failure = total.failure or build.failure
-            if not immutable or immutable.intersection(wanted):
-                built_cohorts.update(some or ())
+        named = [cohort for cohort in call if cohort]
+        batches: Sequence[list[str] | None] = [None] if cohorts is None else in_batches(named, sizes_gb, settings)
+        for batch in batches:
+            if wanted := [name for name in names_in_call if name not in total.withheld]:
+                build = build_features(project, store, settings, wanted, batch, cache_key)
+                _add_to(total, build, project)
+                if not immutable or immutable.intersection(wanted):
+                    built_cohorts.update(batch or ())
     return total, built_cohorts
+
+
+def _add_to(total: Build, build: Build, project: Project) -> None:
+    total.seconds |= {name: total.seconds.get(name, 0) + seconds for name, seconds in build.seconds.items()}
+    # A test's last result counts, so its worst goes last.
+    total.tests = sorted(total.tests + build.tests, key=lambda test: test.failing_rows)
+    total.view_columns |= build.view_columns
+    total.withheld |= project.with_descendants(build.withheld)
+    total.failure = total.failure or build.failure

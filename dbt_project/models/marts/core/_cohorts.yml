@@ -7,6 +7,7 @@ models:
     columns:
       - {name: cohort, description: '{{ doc("cohort") }}'}
       - {name: learners, description: How many learners it has.}
+      - {name: input_rows, description: How many rows of the input are theirs.}
       - {name: fingerprint, description: A hash of its learners' own rows.}
       - {name: changes_until, description: "From this day on, a new as-of day changes none of its immutable partitions."}
     data_tests:
