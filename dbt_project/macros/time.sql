@@ -4,8 +4,9 @@
     date '{{ learnloop.setting("as_of") }}'
 {%- endmacro %}
 
+{# Going through the epoch saves one of two calls to ICU, which is slow. #}
 {% macro wall_clock(moment, zone) -%}
-    timezone({{ zone }}, timezone('UTC', {{ moment }}))
+    timezone({{ zone }}, make_timestamptz(epoch_us({{ moment }})))
 {%- endmacro %}
 
 {% macro day_of(moment) -%}

@@ -8,6 +8,7 @@ import polars.selectors as cs
 
 from learnloop_ml.core.fit_result import Tables
 
+LEARNERS_AT_ONCE = 200_000
 ATTRIBUTES = cs.by_name("age", "program", "country", require_all=False) | cs.starts_with("attribute_")
 
 
@@ -19,17 +20,28 @@ def numbered_learners(tables: Tables) -> pl.DataFrame:
     return tables["learners"].select("learner_id", ATTRIBUTES).sort("learner_id").with_row_index("learner").collect()
 
 
+def in_parts(learners: pl.DataFrame) -> list[pl.DataFrame]:
+    """Joining and sorting copy their rows, so a large log goes a part of the learners at a time."""
+    return list(learners.iter_slices(LEARNERS_AT_ONCE)) or [learners]
+
+
 def numbered(rows: pl.LazyFrame, learners: pl.DataFrame) -> pl.DataFrame:
-    """Numbers and categories in place of text, which would be most of the memory."""
+    """Numbers and categories in place of text, which would be most of the memory. `learners` is sorted by id."""
     compact = (cs.string() - cs.by_name("learner_id")).cast(pl.Categorical)
-    return (
-        rows.drop("cohort", strict=False)
-        .with_columns(compact)
-        .join(learners.lazy().with_columns(compact), "learner_id")
-        .drop("learner_id")
-        .collect()
-        .sort("learner", "day", maintain_order=True)
-    )
+
+    def rows_of(part: pl.DataFrame) -> pl.DataFrame:
+        first, last = (pl.lit(each, pl.String) for each in (part["learner_id"].first(), part["learner_id"].last()))
+        return (
+            rows.filter(pl.col("learner_id").is_between(first, last))
+            .drop("cohort", strict=False)
+            .with_columns(compact)
+            .join(part.lazy().with_columns(compact), "learner_id")
+            .drop("learner_id")
+            .collect()
+            .sort("learner", "day", maintain_order=True)
+        )
+
+    return pl.concat(map(rows_of, in_parts(learners)))
 
 
 def with_ids(rows: pl.DataFrame, learners: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from learnloop_ml.core.fit_result import Tables
 from learnloop_ml.habits.baseline import Regression
 from learnloop_ml.habits.daily import DailyEquation
-from learnloop_ml.habits.rows import numbered, numbered_learners, with_ids
+from learnloop_ml.habits.rows import in_parts, numbered, numbered_learners, with_ids
 from learnloop_ml.habits.strength import habit_strength
 from learnloop_ml.habits.susceptibility import habit_multipliers
 
@@ -50,6 +50,10 @@ class UsageModel:
 
     def predict(self, tables: Tables, as_of: date) -> dict[str, pl.DataFrame]:
         learners = numbered_learners(tables)
+        parts = [self._predict(tables, part, as_of) for part in in_parts(learners)]
+        return {name: with_ids(pl.concat(part[name] for part in parts), learners) for name in parts[0]}
+
+    def _predict(self, tables: Tables, learners: pl.DataFrame, as_of: date) -> dict[str, pl.DataFrame]:
         days, ids = numbered(tables["habit_days"], learners), learners.select("learner_id", "learner")
         renamed = {"streak": "latest_streak", "recency": "days_since_activity", "lifetime": "tenure_days"}
         snapshots = numbered(tables["learner_snapshots"].select("learner_id", "day", "usage_stock", **renamed), ids)
@@ -79,4 +83,4 @@ class UsageModel:
             predictions["habit_snapshots"] = states(self.early, snapshots, followed)
             mornings = numbered(tables["choice_occasions"].select("learner_id", "day", "lifetime").unique(), ids)
             predictions["choice_states"] = self.early.effects_on(mornings, followed).drop("lifetime")
-        return {name: with_ids(table, learners) for name, table in predictions.items()}
+        return predictions

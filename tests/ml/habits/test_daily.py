@@ -81,6 +81,13 @@ def test_a_start_that_rules_out_the_data_leads_to_the_same_mode(days):
     assert np.all(np.abs(reached.mean - usual.mean) < 0.5 * np.sqrt(np.diag(usual.covariance)))
 
 
+def test_learners_scored_in_parts_get_the_same_answers(report, tables, monkeypatch):
+    whole = report.model.predict(tables, AS_OF)
+    monkeypatch.setattr("learnloop_ml.habits.rows.LEARNERS_AT_ONCE", 333)
+    parts = report.model.predict(tables, AS_OF)
+    assert len(whole["usage_habits"]) > 666 and all(parts[name].equals(whole[name]) for name in whole)
+
+
 def test_a_sample_of_a_sample_has_the_size_asked_for(days):
     assert 900 < len(sample_learners(sample_learners(days, 5000, 0), 1200, 0)) <= 1200
 
