@@ -24,6 +24,9 @@ LEARNERS_AT_ONCE, DAYS_AT_ONCE, WARM_UP_DAYS = 1000, 250_000, 25_000
 HIGHEST_PERSISTENCE = 0.99999
 """Near enough to 1 for learners who never change. A forced drift would take some of the usage stock's effect."""
 
+KernelInputs = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The arguments with which `smooth` and `follow` both begin."""
+
 
 def spread_of(shape: np.ndarray) -> np.ndarray:
     return np.exp(shape)
@@ -50,7 +53,7 @@ class DailyLikelihood:
         self._signs = np.where(self.outcomes == 0, 1, -1).astype(np.int8)
         self._moments, self._scored_at = np.empty((2, len(days))), np.zeros(0)
 
-    def _arguments(self, parameters: np.ndarray, offsets: np.ndarray | float = 0) -> tuple[np.ndarray, ...]:
+    def _arguments(self, parameters: np.ndarray, offsets: np.ndarray | float = 0) -> KernelInputs:
         odds_against = self.layout.predictor(self.bins, parameters)
         odds_against += offsets
         odds_against *= self._signs
