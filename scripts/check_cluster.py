@@ -19,8 +19,6 @@ from dagster import DagsterEventType, DagsterInstance
 from learnloop.defs.services import reach_services
 from tests.support.product import LEARNLOOP, differences, free_port, learnloop, serving, tables, wait_for, write_data
 
-AREA = "retention"
-
 
 @contextmanager
 def services() -> Iterator[dict[str, str]]:
@@ -68,8 +66,8 @@ def deliveries(instance: DagsterInstance, run_id: str) -> list[tuple[str, int]]:
 
 def check_cluster(folder: Path) -> None:
     home = folder / "home"
-    learnloop("run", write_data(folder / "data"), "--home", home, "--only", "features", "--only", AREA)
-    expected = tables(home)
+    learnloop("run", write_data(folder / "data"), "--home", home)
+    expected, fits = tables(home), len(list((home / "mlflow").rglob("MLmodel")))
     # Leave the cluster nothing but the list of cohorts.
     for path in [*home.glob("features/**/*.parquet"), *home.glob("versions/*.version"), *home.glob("versions/*/*")]:
         if path.name != "cohorts.parquet":
@@ -82,7 +80,8 @@ def check_cluster(folder: Path) -> None:
         reach_services()
         instance = DagsterInstance.from_config(str(home / "dagster" / "cluster"))
         wait_for("the sensor to add the cohorts", lambda: instance.get_dynamic_partitions("cohort"))
-        backfill = server.backfill({"intake", "features", AREA}, partitioned_only=False)
+        groups = {node["groupName"] for node in server.ask("{ assetNodes { groupName } }")}
+        backfill = server.backfill(groups, partitioned_only=False)
 
         def first_cohort_step() -> tuple[str, int] | None:
             taken = ((run.run_id, *each) for run in instance.get_runs() for each in deliveries(instance, run.run_id))
@@ -100,7 +99,7 @@ def check_cluster(folder: Path) -> None:
         instance.dispose()
 
     assert differences(tables(home), expected) == []
-    assert len(list((home / "mlflow").rglob("MLmodel"))) == 2, "the worker's fit did not reach the MLflow server"
+    assert len(list((home / "mlflow").rglob("MLmodel"))) == 2 * fits, "a worker's fit did not reach the MLflow server"
     print(f"{len(runs)} runs sent {len(taken)} steps to workers, which took {sorted(spread.values())} cohort ranges.")
     print(f"The killed worker's step was retried, and all {len(expected)} files equal a local run's.")
 

@@ -18,6 +18,11 @@ SIMULATED_AS_OF = date(2025, 3, 10)
 absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of real servers wait for minutes, so they start early and the other worker goes on meanwhile."""
+    items.sort(key=lambda item: item.path.parent.name != "servers")
+
+
 @pytest.fixture(scope="session")
 def session_folder(tmp_path_factory, worker_id):
     """One folder for all of pytest-xdist's workers."""

@@ -3,7 +3,7 @@ models:
     description: >
       One row per learner and day with activity: the day's totals, and the streak and usage stock at its end.
       `completions` and `games` are empty where the log does not say.
-    config: {tags: [cohort], meta: {depends_on_day: never}}
+    config: {tags: [cohort], meta: {depends_on_day: until_immutable}}
     columns:
       - {name: learner_id, description: '{{ doc("learner_id") }}'}
       - {name: cohort, description: '{{ doc("cohort") }}'}
