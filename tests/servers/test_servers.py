@@ -15,7 +15,10 @@ from tests.support.product import AS_OF, differences, free_port, serving, tables
 def test_a_backfill_and_a_comparison_in_the_browser(run_tables, new_home, tmp_path, monkeypatch):
     home = new_home(tmp_path / "home")
     home.default_config.write_text(f"operations.mlflow_port = {free_port()}")
-    run_tables(simulate(600, AS_OF, days=160).tables, only=["retention"], home=home)
+    # Enough renewals to compare the curves on, or their run has no chart.
+    contracts = simulate(4000, AS_OF, days=300).tables["contracts"]
+    run_tables({"contracts": contracts}, AS_OF, only=["retention"], home=home)
+    assert list(home.mlflow.glob("artifacts/retention_model/*/artifacts/charts.html"))
     built = tables(home.root)
     shutil.rmtree(home.features / "spells")
     home.report.unlink()
@@ -46,9 +49,11 @@ def test_a_backfill_and_a_comparison_in_the_browser(run_tables, new_home, tmp_pa
             page.get_by_text("data_fingerprint").first.wait_for()
             page.goto(link.replace("?", "/artifacts/charts.html?"))
             page.frame_locator("iframe").locator(".main-svg").first.wait_for()
-            children = open_client(home, home.settings()).search_runs(["1"], "tags.role != ''")
+            client = open_client(home, home.settings())
+            experiment = client.get_experiment_by_name("retention_model").experiment_id
+            children = client.search_runs([experiment], "tags.role != ''")
             ids = ",".join(f'"{run.info.run_id}"' for run in children)
-            page.goto(f'{server.mlflow}/#/compare-runs?runs=[{ids}]&experiments=["1"]')
+            page.goto(f'{server.mlflow}/#/compare-runs?runs=[{ids}]&experiments=["{experiment}"]')
             page.get_by_text(f"Comparing {len(children)} Runs").wait_for()
             page.close()
 
