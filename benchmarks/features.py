@@ -30,11 +30,13 @@ def build(data: Path, root: Path) -> None:
     def follows_cohorts(model: str) -> bool:
         return "cohort" in project.models[model]["tags"] or any(map(follows_cohorts, project.parents(model)))
 
-    core = [name for name, node in project.models.items() if node["fqn"][1] != "marts" or node["fqn"][2] == "core"]
+    core = {name for name, node in project.models.items() if node["fqn"][1:3] == ["marts", "core"]}
+    for name in reversed(project.build_order):
+        core.update(project.parents(name) if name in core else [])
     per_cohort = [name for name in core if "cohort" in project.models[name]["tags"]]
     base = [name for name in core if not follows_cohorts(name)]
     started = time.perf_counter()
-    for models in (base, per_cohort, set(core) - {*base, *per_cohort}):
+    for models in (base, per_cohort, core - {*base, *per_cohort}):
         cohorts = store.cohorts() if models is per_cohort else None
         if failure := build_features(project, store, settings, models, cohorts).failure:
             raise failure
